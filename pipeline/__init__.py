@@ -1,0 +1,1 @@
+"""piplake: pip build logs in, Parquet tables and failure-rate views out."""

@@ -1,0 +1,24 @@
+"""The command line. Commands only parse and print, and import their work late, so that --help is quick."""
+
+import sys
+
+import typer
+
+from pipeline.errors import PiplakeError
+from pipeline.terminal import printable
+
+app = typer.Typer(
+    help="Turn archives of pip build logs into Parquet tables, and ask why builds fail.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="piplake")
+    except (PiplakeError, OSError) as error:
+        print(printable(f"error: {error}"), file=sys.stderr)
+        sys.exit(error.exit_status if isinstance(error, PiplakeError) else 1)

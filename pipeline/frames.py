@@ -1,0 +1,40 @@
+"""The tables of schema.py as Polars sees them."""
+
+import polars as pl
+
+from pipeline.schema import TABLES
+
+_TYPES: dict[str, pl.DataType] = {
+    "BIGINT": pl.Int64(),
+    "BLOB": pl.Binary(),
+    "BOOLEAN": pl.Boolean(),
+    "DATE": pl.Date(),
+    "DOUBLE": pl.Float64(),
+    "INTEGER": pl.Int32(),
+    "INTERVAL": pl.Duration("us"),
+    "TIMESTAMP": pl.Datetime("us"),
+    "VARCHAR": pl.String(),
+}
+
+SCHEMAS = {
+    name: pl.Schema({column.name: _TYPES[column.sql_type] for column in table.columns})
+    for name, table in TABLES.items()
+}
+
+
+def empty(table: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=SCHEMAS[table])
+
+
+def conform(table: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """Exactly the table's columns, in its order and types; those that `rows` lacks are NULL."""
+    present = set(rows.columns)
+    return rows.select(
+        (pl.col(name) if name in present else pl.repeat(None, pl.len())).cast(dtype).alias(name)
+        for name, dtype in SCHEMAS[table].items()
+    )
+
+
+def normalised(name: pl.Expr) -> pl.Expr:
+    """A project name as PEP 503 spells it."""
+    return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")

@@ -1,0 +1,1 @@
+"""What a run does: wires sources, extraction and the lake together."""

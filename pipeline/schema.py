@@ -1,0 +1,156 @@
+"""Every table, declared once. Free of Polars, so that opening a lake for queries stays quick."""
+
+from typing import NamedTuple
+
+FORMAT_VERSION = 1
+UNDATED = "0000-00"
+
+
+class Column(NamedTuple):
+    name: str
+    sql_type: str
+    comment: str
+
+
+class Table(NamedTuple):
+    comment: str
+    columns: tuple[Column, ...]
+
+
+def _table(comment: str, *columns: tuple[str, str, str]) -> Table:
+    return Table(comment, tuple(Column(*column) for column in columns))
+
+
+_LOG_ID = ("log_id", "BIGINT", "The log: a hash of archive, build id and content, the same in any lake.")
+_RUN = ("run", "INTEGER", "Which pip run of the log, from 1.")
+_ARCHIVE = ("archive", "VARCHAR", "The farm, as named by --archive.")
+_BUILD_ID = ("build_id", "BIGINT", "The integer in a piwheels path; NULL for any other path.")
+_INGEST_ID = ("ingest_id", "BIGINT", "The run of piplake that read the file.")
+_LOG_MONTH = ("month", "VARCHAR", "Partition: the month of the log's first timestamp, or 0000-00 if it has none.")
+
+TABLES = {
+    "logs": _table(
+        "What became of each file? One row per file seen, and one more for each other log that its path once held.",
+        ("log_id", "BIGINT", "The log that the file holds; NULL if none. Unique among rows with status ingested."),
+        _ARCHIVE,
+        ("path", "VARCHAR", "Absolute path or s3:// URL. A member of a tar bundle is BUNDLE/MEMBER."),
+        ("bundle", "VARCHAR", "The tar bundle that holds the file, if any."),
+        _BUILD_ID,
+        ("size", "BIGINT", "Bytes as stored."),
+        ("mtime_ns", "BIGINT", "Modification time when read, in ns since 1970; NULL once other content is there."),
+        ("status", "VARCHAR", "ingested, duplicate, not_a_log, unreadable or too_large."),
+        ("reason", "VARCHAR", "Why the file was set aside, or what is odd about it."),
+        ("unpacked_size", "BIGINT", "Bytes after unpacking."),
+        ("content_hash", "BIGINT", "Internal: hash of the unpacked content."),
+        ("head_hashes", "BLOB", "Internal: hashes of the content's first bytes, to recognise a cut copy."),
+        _INGEST_ID,
+        _LOG_MONTH,
+    ),
+    "builds": _table(
+        "How did each build end, and why? One row per pip run; the key is (log_id, run).",
+        _LOG_ID,
+        _RUN,
+        _ARCHIVE,
+        _BUILD_ID,
+        ("path", "VARCHAR", "Where the log was last found."),
+        _INGEST_ID,
+        ("package", "VARCHAR", "The requested project, normalised as in PEP 503."),
+        ("version", "VARCHAR", "The requested version, as text: it does not sort as a version."),
+        ("python", "VARCHAR", "The Python that ran pip, as 3.10. Whether a log shows it depends on the outcome."),
+        ("python_source", "VARCHAR", "Evidence for python: abi_tag, using_pip, requires_python, pip_path or output."),
+        ("pip_version", "VARCHAR", "Shown mostly by builds that install build requirements: filtering skews a rate."),
+        ("platform", "VARCHAR", "As linux_armv7l. Shown by most successes and few failures: filtering skews a rate."),
+        ("backend", "VARCHAR", "Build backend. Unknown when pip failed before building: filtering skews a rate."),
+        ("started_at", "TIMESTAMP", "First timestamp, on the builder's clock, without a zone."),
+        ("date", "DATE", "The day of started_at, else the day on which the farm's row says the build began."),
+        ("duration_s", "DOUBLE", "Seconds from the first timestamp to the last."),
+        ("outcome", "VARCHAR", "success, failure, or incomplete when the log stops with no verdict."),
+        ("from_source", "BOOLEAN", "True for an sdist, false for a ready-made wheel, NULL if pip fetched neither."),
+        ("wheel", "VARCHAR", "File name of the wheel built or saved. Successes only."),
+        ("wheel_size", "BIGINT", "Bytes; rounded by pip for a ready-made wheel. Successes only."),
+        ("failed_phase", "VARCHAR", "resolve, download, or the phase (see events.phase) that failed."),
+        ("failed_requirement", "VARCHAR", "The build requirement that failed or was not found, if that is the cause."),
+        ("error_category", "VARCHAR", "The group that error_class belongs to. Failures only."),
+        ("error_class", "VARCHAR", "The root cause. Failures only."),
+        ("subject", "VARCHAR", "What the class is about: the header, module, file, program and so on."),
+        ("rule_id", "VARCHAR", "The rule that named the cause; NULL if unclassified."),
+        ("evidence", "VARCHAR", "The line that shows the cause; for unclassified, the likeliest line."),
+        ("evidence_line", "INTEGER", "Its line number in the unpacked file, from 1."),
+        ("signature", "VARCHAR", "Id of the class and evidence with paths, numbers and the package's name masked."),
+        ("excerpt", "VARCHAR", "The lines around the evidence."),
+        ("survived_class", "VARCHAR", "Successes only: why an optional extension was not built."),
+        ("survived_subject", "VARCHAR", "The subject of survived_class."),
+        ("rule_set", "VARCHAR", "Id of the rules under which the log was classified."),
+        ("log_package", "VARCHAR", "package as the log alone gives it."),
+        ("log_version", "VARCHAR", "version as the log alone gives it."),
+        ("log_python", "VARCHAR", "python as the log alone gives it."),
+        ("log_python_source", "VARCHAR", "python_source as the log alone gives it."),
+        ("log_outcome", "VARCHAR", "outcome as the log alone gives it."),
+        _LOG_MONTH,
+    ),
+    "events": _table(
+        "What happened during a build? One row per line that carries a fact.",
+        _LOG_ID,
+        _RUN,
+        ("line", "INTEGER", "Line number in the unpacked file, from 1."),
+        ("ts", "TIMESTAMP", "The line's timestamp, on the builder's clock."),
+        ("nested", "BOOLEAN", "True if the line comes from the pip that installs build requirements."),
+        (
+            "kind",
+            "VARCHAR",
+            "pip, request, search, candidates, download, phase_start, phase_end, source, installed, wheel_built, "
+            "wheel_saved, built, warning, error, exception or stopped.",
+        ),
+        (
+            "phase",
+            "VARCHAR",
+            "The phase that the line starts, ends or lies in: build_dependencies, get_requirements, "
+            "backend_dependencies, metadata, build_wheel or install.",
+        ),
+        ("name", "VARCHAR", "Project, file or exception type; done or error on phase_end."),
+        ("version", "VARCHAR", "The version that the line names."),
+        ("size", "BIGINT", "Bytes of a download (rounded by pip) or of a built wheel."),
+        ("count", "INTEGER", "Link lines listed on search; usable links on candidates."),
+        ("duration_s", "DOUBLE", "On a phase_start that is not nested: seconds until the phase or the log ends."),
+        ("message", "VARCHAR", "The line without timestamp, indent and level; at most 500 characters."),
+        _LOG_MONTH,
+    ),
+    "requirements": _table(
+        "What was each build built with? One row per build requirement installed, where the log names it.",
+        _LOG_ID,
+        _RUN,
+        ("name", "VARCHAR", "Normalised as in PEP 503."),
+        ("version", "VARCHAR", "The version installed, as text."),
+        _LOG_MONTH,
+    ),
+    "ingests": _table(
+        "What has piplake done to this lake? One row per run that wrote.",
+        ("ingest_id", "BIGINT", "Counts up from 1."),
+        ("started_at", "TIMESTAMP", "UTC."),
+        ("finished_at", "TIMESTAMP", "UTC; NULL if the run is under way or was stopped."),
+        ("command", "VARCHAR", "ingest, import-builds or reclassify."),
+        _ARCHIVE,
+        ("files", "BIGINT", "Files read."),
+        ("set_aside", "BIGINT", "Files read that were not_a_log, unreadable or too_large."),
+        ("builds", "BIGINT", "Rows of builds written."),
+        ("farm_rows", "BIGINT", "Rows of farm_builds added or changed."),
+        ("unpacked_bytes", "BIGINT", "Bytes of log text read."),
+        ("month", "VARCHAR", "Partition: the month of started_at."),
+    ),
+    "farm_builds": _table(
+        "What does the farm's own table say? One row per (archive, build_id).",
+        _ARCHIVE,
+        ("build_id", "BIGINT", "The farm's id, given in order of finishing."),
+        ("package", "VARCHAR", "Normalised as in PEP 503."),
+        ("version", "VARCHAR", "As text."),
+        ("built_by", "INTEGER", "Builder number, reassigned on restarts; 0 for a wheel imported by hand."),
+        ("built_at", "TIMESTAMP", "UTC, after the end of the build."),
+        ("duration", "INTERVAL", "The time that pip ran."),
+        ("status", "BOOLEAN", "True if the build succeeded."),
+        ("abi_tag", "VARCHAR", "The builder's ABI, as cp311."),
+        ("month", "VARCHAR", "Partition: the month of built_at."),
+    ),
+}
+
+# The tables whose rows belong to one log, and are written and replaced together.
+LOG_TABLES = ("logs", "builds", "events", "requirements")

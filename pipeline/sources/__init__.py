@@ -1,0 +1,1 @@
+"""Finds logs and farm tables, and unpacks them."""
