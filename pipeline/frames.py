@@ -11,7 +11,6 @@ _TYPES: dict[str, pl.DataType] = {
     "DATE": pl.Date(),
     "DOUBLE": pl.Float64(),
     "INTEGER": pl.Int32(),
-    "INTERVAL": pl.Duration("us"),
     "TIMESTAMP": pl.Datetime("us"),
     "VARCHAR": pl.String(),
 }

@@ -145,7 +145,7 @@ TABLES = {
         ("version", "VARCHAR", "As text."),
         ("built_by", "INTEGER", "Builder number, reassigned on restarts; 0 for a wheel imported by hand."),
         ("built_at", "TIMESTAMP", "UTC, after the end of the build."),
-        ("duration", "INTERVAL", "The time that pip ran."),
+        ("duration", "DOUBLE", "Seconds that pip ran."),
         ("status", "BOOLEAN", "True if the build succeeded."),
         ("abi_tag", "VARCHAR", "The builder's ABI, as cp311."),
         ("month", "VARCHAR", "Partition: the month of built_at."),
