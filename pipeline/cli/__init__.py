@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from pipeline.cli.fetch import fetch
 from pipeline.errors import PiplakeError
 from pipeline.terminal import printable
 
@@ -14,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(fetch)
 
 
 def main() -> None:
