@@ -16,7 +16,7 @@ else:
     from backports import zstd
 
 # What reading a cut or corrupt stream raises.
-DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error, isal_zlib.error, zstd.ZstdError)
+DAMAGED: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error, isal_zlib.error, zstd.ZstdError)
 
 _GZIP = b"\x1f\x8b"
 # The second is the skippable frame that pzstd puts first.
