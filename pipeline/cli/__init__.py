@@ -5,6 +5,8 @@ import sys
 import typer
 
 from pipeline.cli.fetch import fetch
+from pipeline.cli.sql import sql
+from pipeline.cli.views import views
 from pipeline.errors import PiplakeError
 from pipeline.terminal import printable
 
@@ -15,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(sql)
+app.command()(views)
 app.command()(fetch)
 
 

@@ -1,0 +1,44 @@
+"""piplake views"""
+
+import json
+import textwrap
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.options import Json
+from pipeline.errors import UsageError
+
+
+def views(
+    name: Annotated[str | None, typer.Argument(metavar="VIEW", help="Describe this view and its columns.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the views, each with the question that it answers. Needs no lake.
+
+    \b
+    piplake views
+    piplake views regressions
+    """
+    from pipeline import catalog
+
+    chosen = [view for view in catalog.views() if name in (None, view.name)]
+    if not chosen:
+        raise UsageError(f"there is no view named {name}\n`piplake views` lists them.")
+    if as_json:
+        described = [
+            {**view._asdict(), "question": view.question, "columns": [column._asdict() for column in view.columns]}
+            for view in chosen
+        ]
+        print(json.dumps(described))
+    elif name is None:
+        _print_pairs([(view.name if view.columns else f"{view.name}(...)", view.question) for view in chosen])
+    else:
+        print(chosen[0].comment, end="\n\n")
+        _print_pairs([(column.name, column.comment) for column in chosen[0].columns])
+
+
+def _print_pairs(pairs: list[tuple[str, str]]) -> None:
+    indent = max((len(name) for name, _ in pairs), default=0) + 2
+    for name, text in pairs:
+        print(textwrap.fill(text, 120, initial_indent=name.ljust(indent), subsequent_indent=" " * indent))
