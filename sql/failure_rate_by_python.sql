@@ -21,7 +21,7 @@ SELECT
     _wilson(failures, successes + failures, 1.959964e0) AS rate_high,
     coalesce(sum(builds) FILTER (python IS NULL) OVER (), 0) / sum(builds) OVER () AS unknown_python_share
 FROM counted
-ORDER BY TRY_CAST(string_split(python, '.') AS INTEGER[]) NULLS LAST;
+ORDER BY _python_order(python) NULLS LAST;
 
 COMMENT ON VIEW failure_rate_by_python IS 'How often do builds fail on each Python? One row per Python, NULL included.
 The groups are not like for like: newer Pythons get the hard cases, and whether a log shows its Python depends on the

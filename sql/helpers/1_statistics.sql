@@ -8,7 +8,13 @@ CASE
     ELSE (hits + z * z / 2 + z * sqrt(hits * (1 - hits / trials) + z * z / 4)) / (trials + z * z)
 END;
 
--- Is a rate far above its baseline? Its lower end at three sigma must be over twice the baseline's upper end at 95%,
--- so thin data on either side stays quiet, however many days and classes are tried.
+-- The log-likelihood of hits in trials at their own rate.
+CREATE OR REPLACE MACRO _fit(hits, trials) AS
+CASE WHEN hits > 0 AND hits < trials THEN hits * ln(hits / trials) + (trials - hits) * ln(1 - hits / trials) ELSE 0 END;
+
+-- Is a rate far above its baseline? It must be surely more than double, and no fluke of thin data on either side:
+-- a G-test at four sigma, since many days and classes are tried.
 CREATE OR REPLACE MACRO _jumped(hits, trials, hits_before, trials_before) AS
-hits >= 5 AND _wilson(hits, trials, -3e0) > 2 * _wilson(hits_before, trials_before, 1.959964e0);
+hits >= 5
+AND _wilson(hits, trials, -1.959964e0) > 2 * hits_before / trials_before
+AND 2 * (_fit(hits, trials) + _fit(hits_before, trials_before) - _fit(hits + hits_before, trials + trials_before)) >= 16;

@@ -1,0 +1,77 @@
+-- Where does each package's latest release stand on each Python, and why?
+-- One row per archive, package and Python on which that release was tried, for its last verdict.
+CREATE OR REPLACE VIEW package_status AS
+WITH latest_releases AS (
+    SELECT archive, package, max(version_rank) AS version_rank
+    FROM builds
+    JOIN _versions ON builds.version IS NOT DISTINCT FROM _versions.version
+    GROUP BY archive, package
+),
+latest_spellings AS (
+    SELECT archive, package, version FROM latest_releases JOIN _versions USING (version_rank)
+),
+tried AS (
+    SELECT
+        attempt.archive, attempt.package, attempt.version, python, outcome, from_source, wheel, sequence,
+        coalesce(error_class, survived_class) AS error_class, coalesce(subject, survived_subject) AS subject,
+        failed_requirement, date, evidence, log_id, path
+    FROM _attempts AS attempt
+    SEMI JOIN latest_spellings AS latest
+        ON latest.archive = attempt.archive
+        AND latest.package = attempt.package
+        AND latest.version IS NOT DISTINCT FROM attempt.version
+),
+last_verdicts AS (
+    SELECT
+        *,
+        count(*) OVER (PARTITION BY archive, package, python) AS attempts,
+        max(sequence) FILTER (outcome = 'success') OVER (PARTITION BY archive, package) AS last_success
+    FROM tried
+    QUALIFY row_number() OVER (
+        PARTITION BY archive, package, python ORDER BY outcome = 'incomplete', sequence DESC, outcome DESC, log_id
+    ) = 1
+)
+SELECT
+    archive,
+    package,
+    version,
+    python,
+    CASE
+        WHEN outcome = 'failure' THEN 'failed'
+        WHEN outcome = 'incomplete' THEN 'incomplete'
+        WHEN error_class IS NOT NULL THEN 'degraded'
+        WHEN NOT from_source THEN 'ready_made'
+        ELSE 'built'
+    END AS status,
+    attempts,
+    date,
+    wheel,
+    error_class,
+    subject,
+    failed_requirement,
+    evidence,
+    log_id,
+    path
+FROM last_verdicts
+-- A failure on an unknown Python is closed by any later success.
+WHERE python IS NOT NULL OR outcome = 'success' OR last_success IS NULL OR last_success < sequence
+ORDER BY archive, package, _python_order(python) NULLS LAST;
+
+COMMENT ON VIEW package_status IS
+'Where does each package''s latest release stand on each Python, and why? One row per archive, package and Python on
+which that release was tried. A pure wheel is built once, on the oldest Python, and serves the others too.';
+COMMENT ON COLUMN package_status.archive IS 'The farm, as named by --archive.';
+COMMENT ON COLUMN package_status.package IS 'Normalised as in PEP 503.';
+COMMENT ON COLUMN package_status.version IS 'The highest version tried, by PEP 440, pre-releases included.';
+COMMENT ON COLUMN package_status.python IS 'The Python tried; NULL where it is unknown.';
+COMMENT ON COLUMN package_status.status IS
+    'The last verdict: built, ready_made, degraded (an optional extension did not build) or failed; else incomplete.';
+COMMENT ON COLUMN package_status.attempts IS 'Runs of this release on this Python.';
+COMMENT ON COLUMN package_status.date IS 'The day of the build that gave the status.';
+COMMENT ON COLUMN package_status.wheel IS 'Its wheel, if any.';
+COMMENT ON COLUMN package_status.error_class IS 'Why it failed or is degraded.';
+COMMENT ON COLUMN package_status.subject IS 'What the class is about.';
+COMMENT ON COLUMN package_status.failed_requirement IS 'The build requirement at fault, if it is not the package itself.';
+COMMENT ON COLUMN package_status.evidence IS 'The line that shows the cause.';
+COMMENT ON COLUMN package_status.log_id IS 'The log, to look up in builds and events.';
+COMMENT ON COLUMN package_status.path IS 'Where the log was last found.';

@@ -1,0 +1,73 @@
+"""A few rows in, a few rows out: the real views over tables in memory."""
+
+from datetime import datetime, timedelta
+from functools import cache
+
+import duckdb
+import polars as pl
+
+from pipeline.frames import SCHEMAS
+from pipeline.views import blank_database
+
+FIRST_DAY = datetime(2025, 3, 1, 12)
+CATEGORIES = dict.fromkeys(["disk_full", "network_error", "out_of_memory"], "infrastructure")
+
+
+def built(release="demo==1.0", python="3.11", day=0, **columns):
+    """A row of builds. Rows of the same day happen in the order in which they are listed."""
+    package, _, version = release.partition("==")
+    started_at = None if day is None else FIRST_DAY + timedelta(days=day)
+    return {
+        "archive": "default",
+        "run": 1,
+        "package": package or None,
+        "version": version or None,
+        "python": python,
+        "started_at": started_at,
+        "date": started_at and started_at.date(),
+        "outcome": "success",
+        "from_source": True,
+        **columns,
+    }
+
+
+def failed(release="demo==1.0", error_class="compile_error", python="3.11", day=0, **columns):
+    cause = {"error_class": error_class, "error_category": CATEGORIES.get(error_class, "other")}
+    return built(release, python, day, outcome="failure", **cause, **columns)
+
+
+def cut_off(release="demo==1.0", python="3.11", day=0, **columns):
+    return built(release, python, day, outcome="incomplete", **columns)
+
+
+def numbered(builds):
+    """The rows with ids from 1, and the requirements that they list under `uses`."""
+    rows = [{"log_id": number, "build_id": number, **row} for number, row in enumerate(builds, 1)]
+    requirements = [
+        {"log_id": row["log_id"], "run": row["run"], "name": name, "version": version}
+        for row in rows
+        for name, version in row.pop("uses", {}).items()
+    ]
+    return {"builds": rows, "requirements": requirements}
+
+
+def frame(table, rows):
+    assert {name for row in rows for name in row} <= set(SCHEMAS[table])
+    return pl.DataFrame(rows, schema=SCHEMAS[table])
+
+
+def database(builds, **tables) -> duckdb.DuckDBPyConnection:
+    connection = _shared()
+    tables = numbered(builds) | tables
+    for table in SCHEMAS:
+        connection.execute(f"DELETE FROM {table}")
+        if tables.get(table):
+            connection.from_arrow(frame(table, tables[table]).to_arrow()).insert_into(table)
+    return connection
+
+
+def ask(query, builds, **tables):
+    return database(builds, **tables).sql(query).fetchall()
+
+
+_shared = cache(blank_database)
