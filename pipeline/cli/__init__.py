@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from pipeline.cli.explain import explain
 from pipeline.cli.fetch import fetch
 from pipeline.cli.sql import sql
 from pipeline.cli.views import views
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(sql)
 app.command()(views)
+app.command()(explain)
 app.command()(fetch)
 
 

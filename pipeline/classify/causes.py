@@ -1,0 +1,90 @@
+"""Chooses one cause among the hits of each run."""
+
+import polars as pl
+
+from pipeline.classify.evidence import described, tidy_subject
+from pipeline.classify.matching import find_hits, subject
+from pipeline.classify.rule import PLACES, TIERS
+from pipeline.classify.rules import RuleSet
+from pipeline.classify.search import with_release_links, without_other_indexes
+from pipeline.classify.window import GOES_ON, structure
+from pipeline.extract.grammar import parse
+from pipeline.extract.lines import Lines
+from pipeline.regexes import ascii_classes
+
+_KEY, _TIER = pl.col("key"), pl.col("tier")
+_DECISIVE, _CAUSE, _SYMPTOM, _HINT, _GENERIC, _FALLBACK = range(len(TIERS))
+
+# A scratch file that a build compiles to learn what the system has.
+_PROBE = ascii_classes(
+    r"^(?:\S*[/\\])?(?:conftest|_configtest|(?:test|check|probe|have|try|flag)[\w-]*|\w*(?:probe|check|_test)"
+    r"|tmp\w{6,8}|Check\w+)\.(?:c|cc|cpp|cxx|f|f90):|^/tmp/tmp\w+/[\w.-]+:|^<stdin>:|/CMake(?:Tmp|Scratch)/"
+)
+_GIVES_UP = ascii_classes(
+    rf"{GOES_ON}|(?i:building (?:optional )?(?:\w+ )?extension \S+ failed|optional .{{0,60}}(?:fail|skip|could not)"
+    r"|(?:could not|couldn.t|cannot|unable to|failed to) (?:be )?(?:compil|buil)|pure.python|plain.python"
+    r"|(?:extension|compil\w+|build) (?:\S+ )?failed|skipping .{0,40}extension|command \x27[^\x27]+\x27 failed)"
+)
+_SOUNDS_BAD = r"(?i)error|fatal|fail|cannot|not |unable|invalid"
+_ALL_PLACES_BUT_ANY_LINE = sum(PLACES.values()) - PLACES["any_line"]
+
+
+def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+    """By `key`: the cause of each `failed` run, and what each successful one that `compiled` extensions survived.
+
+    Both give spans of lines, with the `package`; they go through the rules together, as patterns are dear to compile.
+    """
+    spans = pl.concat(
+        [failed.with_columns(survived=False), _given_up(lines, compiled).with_columns(survived=True)], how="diagonal"
+    ).sort("key")
+    window = parse(lines.between(spans)).join(spans.select("key", "crash_at"), on="key", maintain_order="left")
+    window = with_release_links(without_other_indexes(window), spans, lines)
+    window = structure(window, rules.matchers["place"].bitwise_or() or _ALL_PLACES_BUT_ANY_LINE)  # type: ignore[arg-type]
+    hits = find_hits(window, spans, lines, rules)
+
+    probe = pl.col("message").str.contains(_PROBE) & (_TIER != _DECISIVE)
+    survived = _KEY.is_in(spans.filter("survived")["key"].implode())
+    hits = hits.with_columns(probe=probe).filter(~survived | (~pl.col("probe") & (_TIER != _HINT)))
+    best = _best(hits).sort("matcher").with_columns(subject=subject()).with_columns(subject=tidy_subject())
+    causes = best.select("key", "at", "row", "message", "rule_id", "error_class", "error_category", "subject")
+
+    unknown = spans.filter(~pl.col("survived")).join(causes, on="key", how="anti")
+    failures = pl.concat([causes.filter(~survived), _unclassified(window, unknown)], how="diagonal")
+    survivals = causes.filter(survived).select("key", survived_class="error_class", survived_subject="subject")
+    return pl.concat([described(failures.join(spans, on="key"), lines), survivals], how="diagonal")
+
+
+def _best(hits: pl.DataFrame) -> pl.DataFrame:
+    """A decisive hit anywhere; else the last stage's last complaint, by its first fatal line; else a fallback."""
+    tier = pl.when("probe").then(_TIER.clip(_HINT)).otherwise(_TIER)
+    decisive, firm = tier == _DECISIVE, tier <= _SYMPTOM
+    ranks = {
+        "users": ~(decisive & pl.col("is_users")),
+        "band": pl.when(decisive).then(0).when(tier < _FALLBACK).then(1).otherwise(2),
+        "latest_stage": pl.when(decisive).then(0).otherwise(-pl.col("stage").cast(pl.Int64)),
+        "firmness": tier.clip(_SYMPTOM),
+        "latest_cluster": pl.when(decisive | (tier == _FALLBACK)).then(0).otherwise(-pl.col("cluster").cast(pl.Int64)),
+        "strength": tier,
+        # Wordings are ranked by the order of their rules, and a tool's diagnostics by their own.
+        "first_line": pl.when(firm & ~decisive).then("row").otherwise(0),
+    }
+    ranked = hits.with_columns(**ranks).sort("key", *ranks, "matcher", "row")
+    return ranked.filter(_KEY.ne_missing(_KEY.shift()))
+
+
+def _unclassified(window: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """With the likeliest line as evidence: the last that sounds bad, else the last."""
+    said = window.filter(pl.col("spoken") & _KEY.is_in(spans["key"].implode()))
+    likeliest = (
+        said.sort("key", pl.col("message").str.contains(_SOUNDS_BAD), "row")
+        .filter(_KEY.ne_missing(_KEY.shift(-1)))
+        .select("key", "at", "row", "message")
+    )
+    name = pl.lit("unclassified")
+    return spans.select("key", error_class=name, error_category=name).join(likeliest, on="key", how="left")
+
+
+def _given_up(lines: Lines, compiled: pl.DataFrame) -> pl.DataFrame:
+    """The spans in which the build says that it does without an extension, cut just after it last says so."""
+    last = lines.between(compiled).filter(pl.col("text").str.contains(_GIVES_UP)).group_by("key").agg(pl.max("at"))
+    return compiled.join(last, on="key").with_columns(end=pl.min_horizontal("end", pl.col("at") + 3)).drop("at")

@@ -1,0 +1,95 @@
+"""What a row says about its cause: subject, evidence, excerpt and signature."""
+
+import polars as pl
+import xxhash
+
+from pipeline.extract.grammar import parse
+from pipeline.extract.lines import Lines
+from pipeline.frames import normalised
+from pipeline.regexes import ascii_classes
+
+LONGEST_EVIDENCE = 500
+LONGEST_SUBJECT = 200
+LONGEST_EXCERPT_LINE = 240
+LINES_BEFORE, LINES_AFTER = 6, 4
+
+_PATHS = ascii_classes(r"[^\s\x27\x22(\[]*[/\\][^\s\x27\x22)\]]*|[\w.+-]+\.\w+[:(]\d[\d:,)]*")
+_NUMBERS = ascii_classes(r"\b(?:0x)?[0-9a-f]{7,}\b|\b(?:tmp|cc)\w{6,8}\b|\b\d[\w.!+]*")
+
+
+def tidy_subject() -> pl.Expr:
+    """As classes.toml asks."""
+    form, subject = pl.col("subject_form"), pl.col("subject").str.strip_chars()
+    base_name = subject.str.strip_chars_end("/\\").str.extract(r"([^/\\]*)$")
+    tidy = (
+        pl.when(form == "base_name")
+        .then(base_name)
+        .when(form == "program")
+        .then(base_name.str.to_lowercase())
+        .when(form == "lower_case")
+        .then(subject.str.to_lowercase())
+        .when(form == "top_module")
+        .then(subject.str.split(".").list.first())
+        .when(form == "last_name")
+        .then(subject.str.split(".").list.last())
+        .when(form == "project")
+        .then(normalised(subject))
+        .otherwise(subject)
+    )
+    return pl.when(tidy != "").then(tidy.str.head(LONGEST_SUBJECT))
+
+
+def described(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
+    """By `key`: the columns of `builds` that tell the cause."""
+    causes = causes.with_columns(evidence=pl.col("message").str.head(LONGEST_EVIDENCE))
+    located = lines.locate(causes.with_columns(pl.col("row").fill_null(0)))
+    return located.join(_excerpts(causes, lines), on="key", how="left").select(
+        "key",
+        "error_category",
+        "error_class",
+        "subject",
+        "rule_id",
+        "evidence",
+        "excerpt",
+        evidence_line=pl.when(pl.col("evidence").is_not_null()).then("line"),
+        signature=_masked().map_batches(_hashes, return_dtype=pl.String),
+    )
+
+
+def _excerpts(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
+    # Without evidence, the end of the command's output.
+    at = pl.coalesce("at", pl.col("end") - 1).cast(pl.Int64)
+    spans = causes.select(
+        "key",
+        first=pl.max_horizontal(at - LINES_BEFORE, "run_first"),
+        end=pl.min_horizontal(at + LINES_AFTER + 1, "run_end"),
+    )
+    near = lines.between(spans).drop_nulls("text")
+    # A link is not among the lines of the body.
+    links = causes.filter(pl.col("row") != pl.lit(lines.body["row"]).gather("at")).select("key", "at", "row")
+    if links.height:
+        texts = lines.links["text"].gather(lines.links["row"].search_sorted(links["row"]))
+        near = pl.concat([near, links.with_columns(texts)]).sort("key", "row", maintain_order=True)
+    shown = pl.col("text").str.slice(pl.col("stamp_width"), LONGEST_EXCERPT_LINE).str.strip_chars_end()
+    return parse(near).select("key", shown).group_by("key").agg(excerpt=pl.col("text").str.join("\n"))
+
+
+def _masked() -> pl.Expr:
+    # Separators go first, so that the package's name is found however it is spelled.
+    def flat(text: pl.Expr) -> pl.Expr:
+        return " " + text.str.to_lowercase().str.replace_all(r"[^a-z0-9#+]+", " ").str.strip_chars() + " "
+
+    evidence = pl.col("evidence").fill_null("").str.replace_all(_PATHS, " # ")
+    text = flat(pl.concat_str(pl.col("subject").fill_null(""), evidence, separator=" "))
+    own = flat(pl.col("package").fill_null(""))
+    # Splitting takes a separator for each row, which replacing does not. Twice, as neighbours share a space.
+    for _ in range(2):
+        text = text.str.split(own).list.join(" @ ")
+    return pl.col("error_class") + text.str.replace_all(_NUMBERS, "#").str.replace_all("(?:# )+", "# ")
+
+
+def _hashes(texts: pl.Series) -> pl.Series:
+    """Not Polars' hash, which may change between its versions."""
+    distinct = texts.unique()
+    digests = [xxhash.xxh3_64_hexdigest(text.encode()) for text in distinct]
+    return texts.replace(distinct, pl.Series(digests, dtype=pl.String))

@@ -1,0 +1,49 @@
+"""Narrows a failed index search to the lines that are about the requested release."""
+
+import polars as pl
+
+from pipeline.extract.files import comparable, file_name, release_of
+from pipeline.extract.grammar import parse
+from pipeline.extract.lines import Lines
+from pipeline.regexes import ascii_classes
+
+_SAID = pl.col("said")
+_URL = ascii_classes(r"((?:https?|file)://\S+?)(?:[#,;]|\s|$)")
+
+
+def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) -> pl.DataFrame:
+    """Add the links of the requested version, which take the `at` of their window's first line."""
+    searches = spans.filter("unresolved").select(
+        "key", "first", "end", "crash_at", wanted=comparable(pl.col("version"))
+    )
+    if searches.is_empty():
+        return window
+    links = (
+        lines.links_between(searches)
+        .join(searches, on="key", maintain_order="left")
+        .filter(comparable(release_of(file_name(pl.col("text").str.extract(_URL)), "version")) == pl.col("wanted"))
+        .with_columns(at="first")
+    )
+    # The list of releases that need another Python has a bearing only if the requested one is among them.
+    listed = pl.element().str.extract(r"([^ ]+) Requires-Python")
+    lists_others = window.filter(_SAID.str.contains("Ignored the following versions that", literal=True)).join(
+        searches.select("key", "wanted"), on="key"
+    )
+    others = lists_others.filter(
+        ~_SAID.str.split(";").list.eval(comparable(listed)).list.contains(pl.col("wanted")).fill_null(False)
+    )
+    kept = window.filter(~pl.col("at").is_in(others["at"].implode()))
+    return pl.concat([kept, parse(links).select(window.columns)]).sort("key", "row", maintain_order=True)
+
+
+def without_other_indexes(window: pl.DataFrame) -> pl.DataFrame:
+    """A failure to fetch counts only for the main index, which pip lists first: an extra one often lacks a project."""
+    unfetched = _SAID.str.starts_with("Could not fetch URL ")
+    if not window.select(unfetched.any()).item():
+        return window
+    key = pl.col("key")
+    heading = _SAID.shift().str.contains("location(s) to search", literal=True) & _SAID.str.starts_with("* ")
+    main = pl.when(key.ne_missing(key.shift())).then(pl.lit("")).when(heading).then(_SAID.str.slice(2)).forward_fill()
+    # pip hides credentials in one line and not always in the other, so compare what follows them.
+    place = pl.when(unfetched).then(main).str.replace(r"^.*(?:@|://)", "")
+    return window.filter(~unfetched | _SAID.str.contains(place, literal=True))

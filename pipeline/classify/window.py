@@ -1,0 +1,93 @@
+"""Gives the lines of a failed command their structure, before any rule sees them."""
+
+import polars as pl
+
+from pipeline.classify.rule import PLACES
+from pipeline.extract.grammar import without_level
+from pipeline.regexes import any_of, ascii_classes
+
+_KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")
+
+
+def _starting(*patterns: str) -> str:
+    return ascii_classes("^" + any_of(patterns))
+
+
+_FRAME = _starting(r'(?:\| +)?File "')
+# Routine lines, quoted source and pip's own closing words: none is a cause, and none is the build's last word.
+_NOISE = _starting(
+    r"(?:copying|creating|writing|reading|adding|removing|installing|byte-compiling|changing mode|Copying) ",
+    r"\d* *\|(?: |$)|[\^~ ]+$|[-=*!#_─━ ]+$|\[ *\d+%\] |\[\d+/\d+\] |(?:Compiling|Downloaded) \S+ v\d",
+    r"Running command |(?:command|cwd): |\[bold |(?:ERROR: )?Complete output |(?:ERROR: )?Command errored out ",
+    r"(?:Created|Removed|Added|Removing|Cleaning|Entered|Initialized) (?:temporary|build|source|up|\S+ from )",
+    r"[×│╰]|\[end of output|(?:note|hint): |error: [a-z]+(?:-[a-z]+)+$|\[notice\]|##\[(?:end)?group",
+    r"(?:ERROR: )?(?:\[present-\w+\] )?(?:[A-Zp].* exited with -?\d{1,2}$|metadata generation failed|Failed cleaning)",
+    r"(?:ERROR: )*Failed (?:building wheel for|to build (?:one or more|installable|\x27[^\x27]+\x27 when|[\w. -]+$))",
+    r"(?:ERROR: )?(?:Could not build wheels for|Command \x22.*\x22 failed with error code \d)",
+    r"(?:Building (?:wheel|editable)|Preparing|Getting requirements|Installing \w+ dep|Running setup\.py).*"
+    r"(?:: started|: finished with|: still running| \.\.\.|egg_info for)",
+    r"Destination directory|Stored in directory|Source in |Building wheels for|Failed to build [\w. -]+$",
+    r"You are using pip|You should consider upgrading|During handling of|The above exception|Traceback \(most",
+    r"Getting page|Fetch(?:ing project|ed) page|Found index url|Analyzing links|Given no hashes|Looking (?:in|up) ",
+    r"warnings\.warn\(|compilation terminated|In file included from|(?:\S+: )+note: |running \w+$",
+)
+_WARNING = _starting(r"(?:\S+: )*(?:warning|Warning|WARNING|\w+Warning|DEPRECATION|WARN)(?::|\[| [A-Z]+\d+:)")
+# What pip calls a warning, although it ends the build.
+_FATAL_WARNING = _starting(r"WARNING: (?:Discarding|Retrying|Built wheel|Requested|pip is configured|Generating meta)")
+
+# The build goes on: what went wrong before this line was survived.
+GOES_ON = (
+    r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without|falling back"
+    r"|fall(?:s| )back to|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
+)
+_NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
+_COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
+_NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
+_LAST_WORDS = 8
+
+
+def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
+    """The parsed lines that lie in one of the `places`, with `message`, `places`, `stage` and `cluster`.
+
+    A stage ends where the build shows that it went on. A cluster is one traceback or one tool's complaint.
+    """
+    first = _KEY.ne_missing(_KEY.shift())
+    frame = _SAID.str.contains(_FRAME)
+    lines = lines.with_columns(first=first, frame=frame).with_columns(
+        frame_indent=pl.when("frame").then(_INDENT).when("first").then(1 << 30).forward_fill()
+    )
+    # What is indented under a frame is quoted source, and the first line that is not is the exception.
+    in_traceback = pl.when("frame").then(True).when(pl.col("frame_indent") >= _INDENT).then(False).forward_fill()
+    lines = lines.with_columns(quoted=in_traceback.fill_null(False)).with_columns(
+        raised=pl.col("quoted").shift(fill_value=False) & ~pl.col("quoted") & ~pl.col("first")
+    )
+    if not places & PLACES["any_line"]:
+        lines = lines.filter(~pl.col("quoted") & ~_SAID.str.starts_with("copying "))
+
+    # ninja repeats the command that failed before each error.
+    repeated = _SAID.shift().str.starts_with("FAILED: ").fill_null(False)
+    warning = _SAID.str.contains(_WARNING) & ~_SAID.str.contains(_FATAL_WARNING)
+    noise = pl.col("quoted") | _SAID.str.contains(_NOISE) | _SAID.str.contains(_starting(_COMPILER)) | (_SAID == "")
+    lines = lines.with_columns(
+        spoken=~(noise | (warning & ~pl.col("raised"))),
+        stage=(_SAID.str.contains(_NEW_STAGE) & ~pl.col("quoted")).cum_sum(),
+        cluster=(_SAID.str.contains(_NEW_CLUSTER) & ~repeated).cum_sum(),
+    )
+    if not places & PLACES["any_line"]:
+        lines = lines.filter("spoken")
+
+    spoken = pl.col("spoken")
+    crash = (pl.col("at") >= pl.col("crash_at")).fill_null(False)
+    output = spoken & ~crash
+    count = spoken.cum_sum()
+    to_the_end = pl.when(_KEY.ne_missing(_KEY.shift(-1))).then(count).backward_fill() - count
+    last_words = (to_the_end < _LAST_WORDS) | pl.col("raised") | _SAID.str.starts_with("error: ")
+    lies_in = {
+        "output_or_crash": spoken,
+        "output": output,
+        "crash": spoken & crash,
+        "exception": output & pl.col("raised"),
+        "last_words": output & last_words,
+    }
+    bits = sum((inside.cast(pl.UInt8) * PLACES[name] for name, inside in lies_in.items()), pl.lit(1, pl.UInt8))
+    return lines.select("key", "at", "row", "stage", "cluster", "spoken", message=without_level(_SAID), places=bits)

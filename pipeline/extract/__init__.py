@@ -1,0 +1,1 @@
+"""Lines to runs, events and facts. Pure: frames in, frames out."""

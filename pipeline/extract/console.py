@@ -1,0 +1,92 @@
+"""Undoes what terminals, CI systems and failed writes do to pip's lines."""
+
+import polars as pl
+
+from pipeline.regexes import ascii_classes
+
+_TEXT = pl.col("text")
+
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78])"
+_SPINNER = r"[-\\|/ ]\x08"
+_SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
+_ACTIONS = ascii_classes(rf"^(?:[^\t]*\t[^\t]*\t)?\x{{feff}}?({_SECONDS})\.(\d{{3}})\d{{4}}Z(?: |$)")
+_TWO_STAMPS = ascii_classes(rf"^{_SECONDS},\d+ ({_SECONDS}(?:,\d+)? )")
+_DOCKER = ascii_classes(rf"^(?P<stamp>{_SECONDS},\d+ )?#(?P<step>\d+) (?P<clock>\d+\.\d+(?: |$))?")
+# Only before pip's own words, since build output may hold stamps too.
+_GLUED = ascii_classes(
+    rf"(.)({_SECONDS}(?:,\d+)? +(?:Removed build tracker|Created temporary directory|Disabling truststore|Using pip "
+    r"|Cleaning up|Collecting |Successfully |Failed to build|ERROR: |WARNING: |Exception information))"
+)
+_AFTER_PROGRESS_BAR = ascii_classes(r"([kMG]?B/s(?: +eta [-:\d]+| +[:\d]+)? *)(ERROR: |Exception:|Killed|error: )")
+
+
+def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.DataFrame:
+    """Rewrite the few logs that need it, and move them to the end. A line cut in two keeps its row."""
+    # Several patterns, as each alone is a quick search for a rare byte or fails at the line's start.
+    tangled = body.filter(
+        _TEXT.str.contains(r"[\x1b\r\t]")
+        | _TEXT.str.contains(ascii_classes(rf"^(?:#\d+ |{_SECONDS}\.\d+Z)"))
+        | _TEXT.str.slice(11).str.contains(ascii_classes(r"T\d\d:\d\d:\d\d[, ]"))
+        | _TEXT.str.contains("B/s", literal=True)
+        | (_TEXT.str.len_bytes() > longest_line)
+    ).filter(
+        _TEXT.str.contains(r"[\x1b\r\x08]|^#")
+        | _TEXT.str.contains(_ACTIONS)
+        | _TEXT.str.contains(_GLUED)
+        | _TEXT.str.contains(_AFTER_PROGRESS_BAR)
+        | (_TEXT.str.len_bytes() > longest_line)
+    )
+    if tangled.is_empty():
+        return body
+    logs = starts.search_sorted(tangled["row"], side="right").unique()
+    body = body.with_columns(log=_TEXT.is_null().cum_sum())
+    chosen = body["log"].is_in(logs.implode())
+    plain = _without_prefixes(_as_shown(body.filter(chosen), longest_line))
+    return pl.concat([body.filter(~chosen), plain], rechunk=True).drop("log")
+
+
+def _as_shown(lines: pl.DataFrame, longest_line: int) -> pl.DataFrame:
+    # Bars are redrawn at a line's start and a message ends it, so a very long line keeps both ends.
+    ends = _TEXT.str.head(longest_line // 2) + " ... " + _TEXT.str.tail(longest_line // 2)
+    most_bytes = 256 * longest_line
+    text = (
+        pl.when(_TEXT.str.len_bytes() > most_bytes)
+        .then(ends)
+        .otherwise(_TEXT)
+        .str.replace_all(_ESCAPE, "")
+        .str.replace_all(_SPINNER, "")
+        .str.replace(_ACTIONS, "${1},${2} ")
+        .str.replace(_TWO_STAMPS, "${1}")
+        .str.replace_all(_GLUED, "${1}\r${2}")
+        .str.replace(_AFTER_PROGRESS_BAR, "${1}\r${2}")
+    )
+    return (
+        lines.with_columns(text=text.str.split("\r"))
+        .explode("text")
+        .filter(_TEXT.ne_missing(""))
+        .with_columns(text=pl.when(_TEXT.str.len_chars() > longest_line).then(ends).otherwise(_TEXT))
+    )
+
+
+def _without_prefixes(lines: pl.DataFrame) -> pl.DataFrame:
+    """Take off docker's prefix, part its interleaved steps, and drop its repeat of the failed step's tail."""
+    if not lines["text"].str.contains(_DOCKER).any():
+        return lines
+    prefix = _TEXT.str.extract_groups(_DOCKER)
+    step, clock = pl.col("step"), pl.col("clock")
+    marked = lines.with_columns(prefix.struct.field("step", "clock")).with_row_index("order")
+    # A backtrace numbers its frames in the same way, but has no clock.
+    from_docker = clock.is_not_null().any().over("log")
+    said = _TEXT.str.replace(_DOCKER, "")
+    repeated = clock.is_not_null() & (said == "------").cum_sum().over("log").mod(2).cast(pl.Boolean)
+    return (
+        marked.filter(~repeated.fill_null(False))
+        .with_columns(
+            text=pl.when(from_docker).then(_TEXT.str.replace(_DOCKER, "${stamp}")).otherwise(_TEXT),
+            order=pl.when(from_docker & step.is_not_null())
+            .then(pl.col("order").min().over("log", "step"))
+            .otherwise("order"),
+        )
+        .sort("order", maintain_order=True)
+        .select(lines.columns)
+    )

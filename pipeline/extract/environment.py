@@ -1,0 +1,102 @@
+"""Which Python, platform and backend a run used. What the log does not show stays NULL."""
+
+import polars as pl
+
+from pipeline.extract.facts import is_fact
+from pipeline.extract.lines import Lines
+from pipeline.frames import normalised
+from pipeline.regexes import ascii_classes
+
+# Each pattern captures major and minor. Link tags, specifiers and /usr/lib/python3/ are false friends.
+_IN_LINKS = r"Link requires a different Python \((\d)\.(\d+)"
+_IN_LINES = [
+    ("pip_path", r"[/\\][pP]ython(\d)\.?(\d+)[/\\](?:[lL]ib[/\\])?(?:site|dist)-packages[/\\]pip[/\\ \-]"),
+    ("pip_path", r"pip-build-env-[^/ ]+/\w+/(?:local/)?lib(?:64)?/python(\d)\.(\d+)/"),
+    ("output", r"build[/\\](?:(?:lib|temp)\.[\w.-]+-|scripts-)(?:cpython-)?([23])\.?(\d{1,2})(?:[/\\\x27 ]|$)"),
+    ("output", r"Copying .* to .*-py(\d)\.(\d+)\.egg-info"),
+    ("output", r"Created wheel for .*-cp(\d)(\d+)-cp\d+\w*-"),
+    ("output", r'File "(?:/[^/"]+)*?/lib(?:64)?/python(\d)\.(\d+)/|/lib/python(\d)\.(\d+)/\S+\.py:\d+: \w*Warning'),
+    (
+        "output",
+        r"(?:Running command|command:|command\[/\]: \[blue\]) ?\S*/python(\d)\.(\d+) |-I\S*/include/python(\d)\.(\d+)",
+    ),
+]
+_PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\w+|macosx-[\d.]+-\w+)")
+
+# The first that is installed wins: setuptools comes along with many others.
+_BACKENDS = {
+    "maturin": "maturin",
+    "scikit-build-core": "scikit-build-core",
+    "meson-python": "meson-python",
+    "hatchling": "hatchling",
+    "flit-core": "flit",
+    "flit": "flit",
+    "poetry-core": "poetry",
+    "poetry": "poetry",
+    "pdm-backend": "pdm",
+    "pdm-pep517": "pdm",
+    "uv-build": "uv",
+    "setuptools": "setuptools",
+}
+
+
+def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    """`python` and `python_source` by `key`: the best evidence, looked for only where better is lacking."""
+    source = pl.when(is_fact("using_pip")).then(pl.lit("using_pip")).otherwise(pl.lit("requires_python"))
+    stated = facts.filter(pl.col("python").is_not_null()).select("key", "python", python_source=source)
+    found = [stated.unique("key", keep="first")]
+    unknown = runs.join(found[0], on="key", how="anti")
+    found.append(_first_python(lines.links_between(unknown), _IN_LINKS, "requires_python"))
+    candidates = lines.between(unknown.join(found[1], on="key", how="anti"))
+    for name, pattern in _IN_LINES:
+        if candidates.is_empty():
+            break
+        found.append(_first_python(candidates, pattern, name))
+        candidates = candidates.filter(~pl.col("key").is_in(found[-1]["key"].implode()))
+    return pl.concat(found)
+
+
+def _first_python(lines: pl.DataFrame, pattern: str, source: str) -> pl.DataFrame:
+    numbers = pl.col("text").str.extract_groups(ascii_classes(pattern)).struct.unnest()
+    return _first_match(lines, ascii_classes(pattern)).select(
+        "key", python=pl.concat_str(numbers, separator=".", ignore_nulls=True), python_source=pl.lit(source)
+    )
+
+
+def _first_match(lines: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    key = pl.col("key")
+    return lines.filter(pl.col("text").str.contains(pattern)).filter(key.ne_missing(key.shift()))
+
+
+def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    """`platform` by `key`, from the tag of a wheel that was built, else from the build's folders."""
+    tag = (
+        pl.col("file")
+        .str.extract(r"-([^-.]+)(?:\.[a-z][^-]*)?\.whl$")
+        .str.replace(r"^(?:many|musl)linux[0-9_]*_", "linux_")
+    )
+    tagged = (
+        facts.filter(is_fact("wheel_built") & ~pl.col("file").str.ends_with("-any.whl"))
+        .select("key", platform=tag)
+        .unique("key", keep="first")
+    )
+    # Only a build makes those folders.
+    building = facts.filter((pl.col("phase") == "build_wheel") | (pl.col("phase") == "install"))
+    spans = building.unique("key", keep="first", maintain_order=True).select("key", first="at", end="run_end")
+    folder = pl.col("text").str.extract(_PLATFORM).str.replace_all("[-.]", "_")
+    in_output = _first_match(lines.between(spans.join(tagged, on="key", how="anti")), _PLATFORM)
+    return pl.concat([tagged, in_output.select("key", platform=folder)])
+
+
+def backends(facts: pl.DataFrame, requirements: pl.DataFrame) -> pl.DataFrame:
+    """`backend` by `key`."""
+    legacy = facts.filter(
+        ~pl.col("nested") & (is_fact("egg_info") | (is_fact("phase") & (pl.col("file") == "setup.py")))
+    )
+    asked = facts.filter(is_fact("request") & (pl.col("indent") == 2)).select("key", name=normalised(pl.col("name")))
+    names = pl.concat([legacy.select("key", name=pl.lit("setuptools")), asked, requirements.select("key", "name")])
+    ranks = {name: rank for rank, name in enumerate(_BACKENDS)}
+    best = names.group_by("key").agg(
+        rank=pl.col("name").replace_strict(ranks, default=None, return_dtype=pl.UInt32).min()
+    )
+    return best.select("key", backend=pl.lit(pl.Series(list(_BACKENDS.values()))).gather("rank"))

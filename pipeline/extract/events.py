@@ -1,0 +1,96 @@
+"""The rows of `events` and `requirements`."""
+
+import polars as pl
+
+from pipeline.extract.facts import is_fact
+from pipeline.extract.files import file_name, size_in_bytes
+from pipeline.frames import normalised
+
+LONGEST_MESSAGE = 500
+MOST_DIAGNOSTICS_A_RUN = 10_000
+
+
+def events(facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    """By `key`, in the order of the lines."""
+    key, ts, starts, ended, kind = (pl.col(name) for name in ("key", "ts", "starts", "ended", "kind"))
+    is_last = key.ne_missing(key.shift(-1))
+
+    def following(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
+        """At the next row of the run that meets the condition."""
+        position = pl.when(condition | key.ne_missing(key.shift())).then(pl.int_range(pl.len(), dtype=pl.UInt32))
+        source = position.shift(-1).backward_fill()
+        return pl.when(condition.gather(source) & (key.gather(source) == key) & ~is_last).then(value.gather(source))
+
+    outer = ~pl.col("nested")
+    phase_over = following(outer & (starts | ended.is_not_null() | pl.col("top")), ts)
+    last_ts = key.replace_strict(runs["key"], runs["ended_at"], return_dtype=pl.Datetime("us"))
+    links = pl.col("links_before")
+    search_over = following(~is_fact("other", "warning", "exception"), links)
+    names_a_project = is_fact("request", "search", "candidates", "phase", "egg_info", "wheel_built", "built")
+    rows = facts.select(
+        "key",
+        "line",
+        "ts",
+        "nested",
+        "version",
+        "ended",
+        "file",
+        "size",
+        "name",
+        "message",
+        names_a_project=names_a_project,
+        kind=pl.when(starts)
+        .then(pl.lit("phase_start"))
+        .when(ended.is_not_null())
+        .then(pl.lit("phase_end"))
+        .otherwise("event"),
+        phase=pl.coalesce("phase", "within"),
+        count=pl.when(is_fact("search"))
+        .then((search_over - links).cast(pl.Int32))
+        .otherwise(pl.col("count").cast(pl.Int32, strict=False)),
+        duration_s=pl.when(starts & outer & ended.is_null()).then(
+            (pl.coalesce(phase_over, last_ts) - ts).dt.total_microseconds() / 1e6
+        ),
+    ).filter(kind.is_not_null())
+    # One line of a console both starts and ends a phase.
+    both = rows.with_row_index().filter((kind == "phase_start") & ended.is_not_null())
+    if both.height:
+        ends = both.with_columns(kind=pl.lit("phase_end"))
+        rows = pl.concat([rows.with_row_index(), ends]).sort("index", maintain_order=True).drop("index")
+    if rows.height > MOST_DIAGNOSTICS_A_RUN:
+        rows = _without_floods(rows)
+    name, message = pl.col("name"), pl.col("message")
+    return rows.with_columns(
+        name=pl.when(kind == "phase_end")
+        .then(ended)
+        .when((kind == "download") | (kind == "wheel_saved"))
+        .then(file_name(pl.when((kind == "download") | (kind == "wheel_saved")).then("file")))
+        .when("names_a_project")
+        .then(normalised(pl.when("names_a_project").then(name)))
+        .otherwise(name),
+        size=size_in_bytes(pl.col("size")),
+        message=pl.when(message.str.len_bytes() <= LONGEST_MESSAGE)
+        .then(message)
+        .otherwise(pl.when(message.str.len_bytes() > LONGEST_MESSAGE).then(message).str.head(LONGEST_MESSAGE)),
+    ).drop("ended", "file", "names_a_project")
+
+
+def _without_floods(rows: pl.DataFrame) -> pl.DataFrame:
+    if rows["key"].rle().struct.field("len").le(MOST_DIAGNOSTICS_A_RUN).all():
+        return rows
+    diagnostic = pl.col("kind").is_in(["warning", "error", "exception"])
+    rank, half = diagnostic.cum_sum().over("key"), MOST_DIAGNOSTICS_A_RUN // 2
+    return rows.filter(~diagnostic | (rank <= half) | (rank + half > diagnostic.sum().over("key")))
+
+
+def requirements(facts: pl.DataFrame) -> pl.DataFrame:
+    """By `key`. Deeper pips install the requirements of requirements."""
+    installed = facts.filter(is_fact("installed") & (pl.col("indent") == 2) & pl.col("within").is_not_null())
+    return (
+        installed.select("key", pin=pl.col("message").str.strip_prefix("Successfully installed ").str.split(" "))
+        .explode("pin")
+        .select("key", pl.col("pin").str.extract_groups(r"^(?P<name>.+)-(?P<version>[^-]+)$").struct.unnest())
+        .drop_nulls()
+        .with_columns(name=normalised(pl.col("name")))
+        .unique(["key", "name"], keep="last", maintain_order=True)
+    )

@@ -1,0 +1,82 @@
+"""Finds the lines that carry facts, and reads them by grammar.toml."""
+
+import polars as pl
+
+from pipeline.extract.grammar import MESSAGES, SIEVE, parse, timestamp, without_level
+from pipeline.extract.lines import Lines
+from pipeline.regexes import group_names
+
+CAPTURES = ("name", "version", "file", "size", "count", "status", "parent", "python")
+
+Fact = pl.Enum(["log", "other", *dict.fromkeys(message.id for message in MESSAGES)])
+Phase = pl.Enum(list(dict.fromkeys(message.phase for message in MESSAGES if message.phase)))
+Verdict = pl.Enum(["ok", "final", "failed", "going"])
+
+_MEANINGS = pl.DataFrame(
+    [(m.id, m.event, m.phase, m.verdict, m.top_only, m.proves_pip) for m in MESSAGES],
+    schema={
+        "fact": Fact,
+        "event": pl.String,
+        "phase": Phase,
+        "verdict": Verdict,
+        "top_only": pl.Boolean,
+        "proves_pip": pl.Boolean,
+    },
+    orient="row",
+)
+
+
+def is_fact(*ids: str) -> pl.Expr:
+    return pl.any_horizontal(pl.col("fact") == id for id in ids)
+
+
+def find_facts(lines: Lines) -> pl.DataFrame:
+    """One row per line with a fact, in order. Each log opens with a fact `log`."""
+    at = lines.body["text"].str.contains(SIEVE).fill_null(True).arg_true()
+    said = pl.col("said")
+    facts = parse(lines.locate(lines.body[at].with_columns(at=at))).with_columns(
+        ts=timestamp(),
+        is_error=said.str.starts_with("ERROR: "),
+        is_warning=said.str.starts_with("WARNING: "),
+        message=without_level(said),
+    )
+    top = pl.col("indent") == 0
+    misplaced = pl.col("top_only") & ~top
+    return (
+        facts.drop("text", "said", "stamp_width")
+        .hstack(read_messages(facts["message"]))
+        .with_columns(
+            fact=pl.when(pl.col("message").is_null())
+            .then(pl.lit("log", Fact))
+            .when(~misplaced)
+            .then("fact")
+            .otherwise(pl.lit("other", Fact)),
+            event=pl.when("is_warning")
+            .then(pl.lit("warning"))
+            .when("is_error")
+            .then(pl.lit("error"))
+            .when(~misplaced)
+            .then("event"),
+            top=top.fill_null(False),
+        )
+        .drop("top_only")
+    )
+
+
+def read_messages(messages: pl.Series) -> pl.DataFrame:
+    """For each message, the meaning and captures of the first pattern that matches."""
+    left = messages.rename("message").to_frame().with_row_index("position")
+    found = []
+    for number, message in enumerate(MESSAGES):
+        pattern = f"^(?:{message.pattern})"
+        matches = left["message"].str.contains(pattern)
+        if not matches.any():
+            continue
+        matched, left = left.filter(matches), left.filter(~matches)
+        captured = [pl.col("message").str.extract_groups(pattern).struct.unnest()] if group_names(pattern) else []
+        found.append(matched.select("position", pl.lit(number, pl.UInt32).alias("number"), *captured))
+    schema = {"position": pl.UInt32, "number": pl.UInt32} | dict.fromkeys(CAPTURES, pl.String)
+    read = pl.concat([pl.DataFrame(schema=schema), *found], how="diagonal", rechunk=True)
+    order = pl.repeat(None, len(messages), dtype=pl.UInt32, eager=True)
+    read = read[order.scatter(read["position"], pl.int_range(read.height, dtype=pl.UInt32, eager=True))]
+    return read.select(CAPTURES).hstack(_MEANINGS[read["number"]])

@@ -1,0 +1,147 @@
+"""Finds, by structure alone, which command of a failed run failed and which lines are its output."""
+
+import polars as pl
+
+from pipeline.extract.facts import is_fact
+from pipeline.extract.runs import INSTALLS_REQUIREMENTS, latest
+from pipeline.frames import normalised
+
+_AT, _KEY, _TOP, _NESTED = pl.col("at"), pl.col("key"), pl.col("top"), pl.col("nested")
+_STARTS, _ENDED = pl.col("starts"), pl.col("ended")
+
+
+def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
+    """By `key`: the span `first` to `end`, `failed_phase`, `failed_requirement`, and the `culprit` among requests.
+
+    `facts` are those of failed runs. The span is the innermost failed command's output; if no command
+    failed, it is what pip said after its last good step.
+    """
+    facts = _after_what_was_survived(facts)
+    steps = facts.filter(
+        _STARTS | _ENDED.is_not_null() | is_fact("request", "building", "installing", "search") | pl.col("begins")
+    )
+    chosen = _failed_step(steps)
+    facts = facts.join(chosen, on="key", maintain_order="left")
+    after = pl.col("step_at") < _AT
+    closes = (after & _STARTS & pl.col("command_failed")) | (
+        (pl.col("first") < _AT) & is_fact("aftermath", "pip_traceback")
+    )
+    # A console repeats the command that installs requirements before it shows the output.
+    closes &= ~(is_fact("aftermath") & ~pl.col("command_failed"))
+    inside = pl.col("first") <= _AT
+    summary = facts.select(
+        "key",
+        "run_end",
+        end=pl.when(closes).then(_AT),
+        stopped_at=pl.when(is_fact("stopped", "builder_error")).then(_AT),
+        crash_at=pl.when(inside & is_fact("crash")).then(_AT),
+        searched_at=pl.when(inside & is_fact("search")).then(_AT),
+        not_found=pl.when(inside & is_fact("unresolved", "wrong_python") & (_NESTED | (pl.col("indent") > 2))).then(
+            "name"
+        ),
+        setup_requirement=pl.when(inside & is_fact("setup_requirement_failed")).then(pl.coalesce("name", "parent")),
+        unresolved=inside & is_fact("unresolved") & _TOP,
+        downloading=inside & is_fact("download"),
+        asked=pl.when(
+            is_fact("unresolved", "wrong_python") & ~_NESTED & (pl.col("indent") <= 2) & ~pl.col("command_failed")
+        ).then(pl.coalesce("parent", "name")),
+    )
+    spans = summary.group_by("key").agg(
+        pl.col("run_end").first(),
+        pl.col("end", "crash_at", "searched_at", "stopped_at").min(),
+        pl.col("not_found", "setup_requirement", "asked").first(ignore_nulls=True),
+        pl.col("unresolved", "downloading").any(),
+    )
+    stopped = pl.col("stopped_at")
+    outer_phase = pl.col("outer_phase").cast(pl.String)
+    in_requirement = (outer_phase == "build_dependencies") | (outer_phase == "backend_dependencies")
+    return chosen.join(spans, on="key").select(
+        "key",
+        "crash_at",
+        "searched_at",
+        "stopped_at",
+        first=pl.col("first"),
+        end=pl.when(stopped.is_not_null()).then(stopped + 1).otherwise(pl.coalesce("end", "run_end")),
+        unresolved=pl.col("unresolved") & outer_phase.is_null(),
+        failed_phase=pl.coalesce(
+            outer_phase,
+            pl.when("unresolved").then(pl.lit("resolve")),
+            pl.when(pl.col("step") == "installing").then(pl.lit("install")),
+            pl.when("downloading").then(pl.lit("download")),
+            pl.when(pl.col("step").is_in(["phase", "source", "egg_info"])).then(pl.col("phase").cast(pl.String)),
+            pl.lit("resolve"),
+        ),
+        failed_requirement=normalised(
+            pl.when(in_requirement)
+            .then(
+                pl.when(pl.col("command_failed") & pl.col("step_nested"))
+                .then("step_name")
+                .otherwise(pl.coalesce("not_found", "step_name"))
+            )
+            .otherwise(pl.coalesce("setup_requirement", pl.when(outer_phase.is_not_null()).then("not_found")))
+        ),
+        culprit=normalised(
+            pl.when(outer_phase.is_null()).then(pl.coalesce("asked", "outer_name")).otherwise("outer_name")
+        ),
+    )
+
+
+def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
+    """Name the project that each line is about, and drop all before the last sign that pip went on."""
+    begins, is_request = pl.col("begins"), is_fact("request")
+    names_project = is_request | (is_fact("phase") & pl.col("name").is_not_null())
+    resets = _TOP & is_fact("installing")
+    facts = facts.with_columns(
+        outer_name=latest(names_project & ~_NESTED, pl.col("name"), begins | resets),
+        step_name=latest((names_project | is_fact("search")) & _NESTED, pl.col("name"), begins | (_STARTS & ~_NESTED)),
+    )
+    went_on = begins | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
+    last = facts.filter(went_on).group_by("key").agg(went_on=_AT.max())
+    return (
+        facts.join(last, on="key", maintain_order="left")
+        .filter(pl.col("went_on") <= _AT)
+        .with_columns(begins=pl.col("went_on") == _AT)
+    )
+
+
+def _failed_step(steps: pl.DataFrame) -> pl.DataFrame:
+    """One row per run: the command that failed, else the last step."""
+    is_last = _KEY.ne_missing(_KEY.shift(-1))
+    # A nested pip may die without finishing its phase; then the next step ends the outer one.
+    unfinished = is_last | (_ENDED == "error").shift(-1) & ~_STARTS.shift(-1)
+    failed = (_STARTS & ~INSTALLS_REQUIREMENTS & ((_ENDED == "error") | (_ENDED.is_null() & unfinished))).fill_null(
+        False
+    )
+    # With -v, a terminal shows the line that starts and ends a phase after the output.
+    one_liner = _STARTS & _ENDED.is_not_null() & ~pl.col("begins")
+    # When a wheel fails, old pips try `setup.py install`, and only that failure is final.
+    rank = pl.when(failed & (pl.col("phase") == "install")).then(0).when(failed).then(1).otherwise(2)
+    return (
+        steps.with_columns(
+            command_failed=failed,
+            first=pl.when(one_liner & (_ENDED == "error")).then(_AT.shift()).otherwise(_AT),
+            rank=rank,
+            order=pl.when(failed).then(_AT.cast(pl.Int64)).otherwise(-_AT.cast(pl.Int64)),
+        )
+        .filter(~(_ENDED.eq_missing("error") & ~_STARTS) | pl.col("begins"))
+        .sort("key", "rank", "order")
+        .filter(_KEY.ne_missing(_KEY.shift()))
+        .select(
+            "key",
+            "first",
+            "command_failed",
+            "outer_name",
+            "step_name",
+            "phase",
+            step_at="at",
+            step=pl.col("fact").cast(pl.String),
+            step_nested="nested",
+            outer_phase="within",
+        )
+    )
+
+
+def optional_extensions(facts: pl.DataFrame) -> pl.DataFrame:
+    """By `key`: the span in which a successful run compiled extensions."""
+    compiling = facts.filter(is_fact("extension") & ~_NESTED)
+    return compiling.group_by("key", maintain_order=True).agg(first=_AT.first(), end=pl.col("run_end").first())

@@ -1,0 +1,134 @@
+"""Turns the bytes of many logs into one frame of lines."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from pipeline.extract.console import untangle
+from pipeline.extract.grammar import LINK, SIEVE
+
+# Small enough to be split while it is still in the processor's cache.
+SLAB_BYTES = 8 << 20
+LONGEST_LINE = 4000
+# A slab of one giant log with more lines than this is thinned, so that memory follows bytes and not lines.
+_DENSE_SLAB = 100_000
+_KEPT_AT_EACH_END = 10_000
+_TROUBLE = r"(?i)error|fatal|fail|not found|no such|cannot|killed|denied|no space"
+
+# Stands before each log. Random, so that no log can hold it.
+_SEPARATOR = f"#{secrets.token_hex(5)}"
+_SEPARATOR_LINE = f"\n{_SEPARATOR}\n".encode()
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A `row` counts every line of the batch; an `at` is a position in `body`."""
+
+    body: pl.DataFrame  # row, text, links_before; each log's lines are together, after one with no text
+    links: pl.DataFrame  # row, text: the index's listing, half of all lines and seldom needed
+    starts: pl.Series  # by log: the row before its first line
+
+    def locate(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """Add the log's number in the batch and the line's number in the log."""
+        log = self.starts.search_sorted(lines["row"], side="right") - 1
+        return lines.with_columns(log=log, line=pl.col("row") - self.starts.gather(log))
+
+    def between(self, spans: pl.DataFrame) -> pl.DataFrame:
+        """The lines from `first` up to but without `end`, for each `key`."""
+        return _gather(self.body.select("row", "text"), spans)
+
+    def links_between(self, spans: pl.DataFrame) -> pl.DataFrame:
+        before = pl.lit(self.body["links_before"])
+        last = self.body.height - 1
+        bounds = spans.select("key", first=before.gather("first"), end=before.gather(pl.col("end").clip(0, last)))
+        return _gather(self.links, bounds)
+
+
+def _gather(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    wanted = (
+        spans.filter(pl.col("first") < pl.col("end"))
+        .select("key", at=pl.int_ranges("first", "end", dtype=pl.UInt32))
+        .explode("at")
+    )
+    return wanted.hstack(lines[wanted["at"]])
+
+
+class LineSplitter:
+    """Takes logs one by one, and keeps none of their bytes."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.rows = 0
+        self._pending: list[bytes] = []
+        self._pending_size = 0
+        self._slabs: list[pl.DataFrame] = []
+
+    def add(self, content: bytes) -> None:
+        self.size += len(content)
+        self._pending.append(_SEPARATOR_LINE)
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        if len(content) > SLAB_BYTES:
+            self._split_pending()
+            for piece in _pieces(content):
+                self._slabs.append(_thinned(self._split(piece)))
+            return
+        self._pending.append(content)
+        self._pending_size += len(content)
+        if self._pending_size >= SLAB_BYTES:
+            self._split_pending()
+
+    def finish(self) -> Lines:
+        self._pending.append(b"\n.")  # a last line that is no link, for counting the links before it
+        self._split_pending()
+        lines = pl.concat(self._slabs)
+        self._slabs = []
+        links = lines.filter("is_link").drop("is_link").rechunk()
+        body = lines.with_columns(links_before=pl.col("is_link").cum_sum()).filter(~pl.col("is_link")).drop("is_link")
+        is_separator = body["text"] == _SEPARATOR
+        starts = body["row"].filter(is_separator)
+        body = body.with_columns(text=pl.when(~is_separator).then("text")).rechunk()
+        return Lines(untangle(body, starts, LONGEST_LINE), links, starts)
+
+    def _split_pending(self) -> None:
+        self._slabs.append(self._split(b"".join(self._pending)))
+        self._pending, self._pending_size = [], 0
+
+    def _split(self, text: bytes) -> pl.DataFrame:
+        # One call decodes, splits and drops the \r of CRLF. The leading newline keeps Polars from taking
+        # the start of a piece for a BOM or a compressed stream.
+        lines = pl.read_csv(
+            text,
+            has_header=False,
+            separator="\n",
+            quote_char=None,
+            schema={"text": pl.String},
+            encoding="utf8-lossy",
+            raise_if_empty=False,
+        ).slice(1)
+        first_row, self.rows = self.rows, self.rows + lines.height
+        is_link = pl.col("text").str.contains(LINK)
+        return lines.with_row_index("row", first_row).drop_nulls().with_columns(is_link=is_link)
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
+    """Whole lines, each piece after a newline."""
+    start = 0
+    while start < len(content):
+        end = content.find(b"\n", start + SLAB_BYTES) + 1 or len(content)
+        yield b"\n" + content[start:end]
+        start = end
+
+
+def _thinned(slab: pl.DataFrame) -> pl.DataFrame:
+    """Of a flood of short lines, the first and last of all, of the facts and of those that speak of trouble."""
+    if slab.height <= _DENSE_SLAB:
+        return slab
+
+    def outer(chosen: pl.Expr) -> pl.Expr:
+        rank = chosen.cum_sum()
+        return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum()))
+
+    text = pl.col("text")
+    return slab.filter(outer(text.is_not_null()) | outer(text.str.contains(SIEVE)) | outer(text.str.contains(_TROUBLE)))
