@@ -1,1 +1,25 @@
 """piplake: pip build logs in, Parquet tables and failure-rate views out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import PiplakeError
+
+if TYPE_CHECKING:
+    from pipeline.jobs.ingest import ingest
+    from pipeline.query import connect
+
+__all__ = ["PiplakeError", "connect", "ingest"]
+
+_HOMES = {"connect": "pipeline.query", "ingest": "pipeline.jobs.ingest"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use: Polars alone takes longer than `piplake --help` may."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

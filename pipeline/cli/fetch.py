@@ -11,7 +11,7 @@ import typer
 
 from pipeline.cli.options import Json
 from pipeline.errors import PiplakeError
-from pipeline.terminal import printable
+from pipeline.terminal import warn_on_stderr
 
 _LAST_ID = 10**12 - 1
 
@@ -57,7 +57,7 @@ def fetch(
             base_url=base_url,
             rate=rate,
             max_gap=max_gap,
-            warn=lambda message: print(printable(f"warning: {message}"), file=sys.stderr),
+            warn=warn_on_stderr,
             progress=lambda build_id, so_far: status.update(f"At id {build_id}, {so_far.fetched:,} fetched"),
         )
     if as_json:

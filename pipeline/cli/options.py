@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_LAKE = Path("data/lake")
+from pipeline.lake import layout
+
+DEFAULT_LAKE = Path(layout.DEFAULT_LAKE)
 
 Lake = Annotated[Path, typer.Option("--lake", envvar="PIPLAKE_LAKE", metavar="DIR", help="The lake's folder.")]
 Archive = Annotated[str, typer.Option("--archive", metavar="NAME", help="The farm; build ids count within it.")]

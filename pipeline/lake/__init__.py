@@ -1,0 +1,1 @@
+"""The lake on disk: snapshots of Parquet files, one writer, any number of readers."""

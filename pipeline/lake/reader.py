@@ -1,0 +1,40 @@
+"""Holds one snapshot for reading, however many runs follow."""
+
+import fcntl
+import weakref
+from pathlib import Path
+
+from pipeline.errors import PiplakeError
+from pipeline.lake import layout
+from pipeline.lake.manifest import MANIFEST, is_snapshot, read_manifest
+
+
+class Snapshot:
+    """Clean-up spares the snapshot for as long as this object lives."""
+
+    def __init__(self, folder: Path) -> None:
+        held = (folder / MANIFEST).open("rb")
+        weakref.finalize(self, held.close)
+        fcntl.flock(held, fcntl.LOCK_SH)
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+
+    def files(self, table: str) -> list[Path]:
+        return [file.under(self.folder, table) for file in self.manifest.tables[table]]
+
+
+def open_snapshot(lake: Path) -> Snapshot:
+    """The current snapshot of a lake, or a copy of one snapshot."""
+    if is_snapshot(lake):
+        return Snapshot(lake)
+    layout.require_lake(lake)
+    missed = None
+    while (folder := layout.current_snapshot(lake)) != missed:
+        assert folder is not None
+        try:
+            return Snapshot(folder)
+        except FileNotFoundError:
+            missed = folder  # cleaned up between the look and the lock, unless the link still leads there
+    if missed is None:
+        raise PiplakeError(f"the lake at {lake} has no snapshot yet\nRun piplake ingest.")
+    raise PiplakeError(f"{missed / MANIFEST} is missing\nRestore the lake from a backup, or copy it again whole.")

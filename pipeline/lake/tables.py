@@ -1,0 +1,50 @@
+"""Reads the Parquet files of a snapshot, or of one in the making, with Polars."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from pipeline.frames import SCHEMAS, empty
+from pipeline.lake.manifest import DataFile, Manifest
+
+
+class Tables:
+    def __init__(self, manifest: Manifest, snapshot: Path | None) -> None:
+        self.manifest = manifest
+        self.locations: dict[str, Path] = {}
+        if snapshot is not None:
+            self.locate_in(snapshot)
+
+    def locate_in(self, snapshot: Path) -> None:
+        tables = self.manifest.tables
+        self.locations = {file.name: file.under(snapshot, table) for table in tables for file in tables[table]}
+
+    def files(self, table: str, months: Collection[str] | None = None) -> list[DataFile]:
+        """Those with rows."""
+        return [file for file in self.manifest.tables[table] if file.rows and (months is None or file.month in months)]
+
+    def months(self, table: str) -> list[str]:
+        return sorted({file.month for file in self.files(table)})
+
+    def scan(self, table: str, months: Collection[str] | None = None) -> pl.LazyFrame:
+        return self.scan_files(table, self.files(table, months))
+
+    def scan_each(self, table: str) -> Iterator[pl.LazyFrame]:
+        """File by file, for work whose memory must not grow with the lake."""
+        return (self.scan_files(table, [file]) for file in self.files(table))
+
+    def scan_files(self, table: str, files: list[DataFile]) -> pl.LazyFrame:
+        if not files:
+            return empty(table).lazy()
+        paths = [self.locations[file.name] for file in files]
+        return pl.scan_parquet(paths, schema=SCHEMAS[table], glob=False, hive_partitioning=False)
+
+
+def among(column: str, values: pl.Series) -> pl.Expr:
+    """As is_in, with bounds that let a scan skip files by their statistics."""
+    values = values.drop_nulls()
+    if values.is_empty():
+        return pl.lit(False)
+    low, high = pl.lit(values.min(), values.dtype), pl.lit(values.max(), values.dtype)
+    return pl.col(column).is_between(low, high) & pl.col(column).is_in(values.implode())
