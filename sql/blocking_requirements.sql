@@ -5,7 +5,7 @@ WITH blocked AS (
     SELECT archive, failed_requirement AS requirement, package, version, error_class, subject, date, evidence,
         path, sequence, count(*) OVER (PARTITION BY archive, failed_requirement, error_class) AS alike
     FROM _failing_releases
-    WHERE failed_requirement <> package
+    WHERE failed_requirement <> package AND error_class NOT IN ('disk_full', 'clock_skew', 'network_error')
 ),
 counted AS (
     SELECT
@@ -28,7 +28,7 @@ ORDER BY packages DESC, releases DESC, archive, requirement;
 
 COMMENT ON VIEW blocking_requirements IS
 'Which build requirement''s failure or absence breaks the most other packages? One row per archive and requirement.
-Only releases that have not succeeded since count, and accidents of the farm do not.';
+Only releases that have not succeeded since count. A full disk, a wrong clock or a broken download is not its fault.';
 COMMENT ON COLUMN blocking_requirements.archive IS 'The farm, as named by --archive.';
 COMMENT ON COLUMN blocking_requirements.requirement IS 'The build requirement that did not build or was not found.';
 COMMENT ON COLUMN blocking_requirements.packages IS 'Other packages with a release that last failed because of it.';

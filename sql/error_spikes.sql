@@ -22,6 +22,7 @@ causes AS (
         signature,
         count(*) AS failures,
         count(DISTINCT package) AS packages,
+        count(DISTINCT if(package IS NULL, hash(log_id, run), hash(package, version))) AS releases,
         min(log_id) AS log_id
     FROM builds
     WHERE date IS NOT NULL AND outcome = 'failure'
@@ -53,13 +54,14 @@ SELECT
     log_id
 FROM with_past
 JOIN days USING (archive, date)
-WHERE _jumped(failures, builds, trailing_failures, trailing_builds)
+-- A failing release is tried on every Python, so two bad releases alone make six failures.
+WHERE (releases >= 5 OR failures >= 10) AND _jumped(failures, builds, trailing_failures, trailing_builds)
 ORDER BY date DESC, failures DESC, kind, archive, error_class, signature;
 
 COMMENT ON VIEW error_spikes IS
 'On which days did a class or signature rise far above its trailing rate? One row per archive, day and class or
-signature. So that small counts do not alarm, a spike has at least five failures, differs from the 28 days before by
-four sigma (G-test), and has a 95% interval that lies above twice their rate.';
+signature. So that small counts do not alarm, a spike has ten failures or five failing releases, differs from the 28
+days before by four sigma (G-test), and has a 95% interval that lies above twice their rate.';
 COMMENT ON COLUMN error_spikes.archive IS 'The farm, as named by --archive.';
 COMMENT ON COLUMN error_spikes.date IS 'The day of the spike.';
 COMMENT ON COLUMN error_spikes.kind IS 'class or signature. One incident often has a row of each: do not add them up.';

@@ -8,18 +8,18 @@ WITH latest_releases AS (
     GROUP BY archive, package
 ),
 latest_spellings AS (
-    SELECT archive, package, version FROM latest_releases JOIN _versions USING (version_rank)
+    SELECT concat_ws(' ', archive, package, '==', version) AS release
+    FROM latest_releases
+    JOIN _versions USING (version_rank)
 ),
 tried AS (
     SELECT
-        attempt.archive, attempt.package, attempt.version, python, outcome, from_source, wheel, sequence,
+        archive, package, version, python, outcome, from_source, wheel, sequence,
         coalesce(error_class, survived_class) AS error_class, coalesce(subject, survived_subject) AS subject,
         failed_requirement, date, evidence, log_id, path
-    FROM _attempts AS attempt
-    SEMI JOIN latest_spellings AS latest
-        ON latest.archive = attempt.archive
-        AND latest.package = attempt.package
-        AND latest.version IS NOT DISTINCT FROM attempt.version
+    FROM _attempts
+    -- Without coalesce this becomes a semi-join, which DuckDB turns round to hold every build in memory.
+    WHERE coalesce(concat_ws(' ', archive, package, '==', version) IN (SELECT release FROM latest_spellings), false)
 ),
 last_verdicts AS (
     SELECT

@@ -1,14 +1,17 @@
 -- Which release fails where the previous one built on the same Python, or where it built on an older Python?
 -- One row per archive, release, Python and kind.
--- An accident of the farm says nothing of a release, nor does a ready-made wheel, so both are passed over.
+-- Trouble at the farm says little of a release, nor does a ready-made wheel, so both are passed over.
 CREATE OR REPLACE VIEW regressions AS
 WITH failing AS (
     SELECT
         archive, package, version, python, is_valid, version_rank,
         error_class, subject, failed_requirement, date, evidence, log_id, path
-    FROM _failing_releases
+    FROM _open_failures
+    -- Packages that never built cannot regress, and are dropped before the costly sorts.
+    SEMI JOIN (SELECT DISTINCT package FROM builds WHERE outcome = 'success') USING (package)
     JOIN _versions USING (version)
-    WHERE python IS NOT NULL
+    WHERE python IS NOT NULL AND error_category IS DISTINCT FROM 'infrastructure'
+    QUALIFY row_number() OVER (PARTITION BY archive, package, version, python ORDER BY sequence DESC, log_id) = 1
 ),
 built AS (
     SELECT archive, package, version, python, is_valid, version_rank
@@ -67,7 +70,7 @@ ORDER BY date DESC NULLS LAST, archive, package, version, python, kind;
 COMMENT ON VIEW regressions IS
 'Which release fails where the previous one built on the same Python, or where it built on an older Python? One row per
 archive, release, Python and kind. Versions are ordered by PEP 440; an invalid one has no previous release and is
-none. Ready-made wheels, builds of unknown Python and accidents of the farm are passed over.';
+none. Ready-made wheels, builds of unknown Python and infrastructure failures are passed over.';
 COMMENT ON COLUMN regressions.archive IS 'The farm, as named by --archive.';
 COMMENT ON COLUMN regressions.package IS 'Normalised as in PEP 503.';
 COMMENT ON COLUMN regressions.version IS 'The release that fails, and has not succeeded since on this Python.';

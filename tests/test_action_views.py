@@ -66,6 +66,12 @@ def test_a_retry_is_due_until_the_release_succeeds_on_that_python_at_that_farm()
     ]
 
 
+def test_a_retry_shows_that_other_pythons_failed_alike():
+    builds = [failed("a==1", "out_of_memory", python) for python in ("3.11", "3.13")] + [failed("b==1", "disk_full")]
+
+    assert ask("SELECT package, failures_alike FROM retry_candidates", builds) == [("a", 2), ("a", 2), ("b", 1)]
+
+
 def test_hopeless_releases_are_listed_with_what_they_cost():
     builds = [
         failed("old==1", "python_unsupported", duration_s=5.0),

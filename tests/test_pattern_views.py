@@ -47,6 +47,12 @@ def test_what_is_no_spike_does_not_alarm(before, today):
     assert ask("FROM error_spikes", batch(*before, day=-1) + batch(*today)) == []
 
 
+def test_two_releases_tried_on_every_python_are_no_spike():
+    tried = [failed(f"{name}==1", python=python) for name in "ab" for python in ("3.9", "3.11", "3.13")]
+
+    assert ask("FROM error_spikes", batch(500, 0, day=-1) + batch(10, 0) + tried) == []
+
+
 def test_the_first_bad_version_of_a_requirement_is_the_suspect():
     builds = [
         *batch(40, 1, uses={"setuptools": "9.0", "wheel": "1"}),
