@@ -53,7 +53,7 @@ def analyse(lines: Lines, rules: RuleSet) -> Analysis:
     numbers = runs.select("key", "log", "run")
     return Analysis(
         _as_table("builds", rows),
-        _as_table("events", _joined(events.events(facts, runs), numbers)),
+        _as_table("events", _joined(events.events(lines, facts, runs), numbers)),
         _as_table("requirements", _joined(requirements, numbers)),
     )
 

@@ -18,6 +18,9 @@ _ASCII = {
 _GROUP_NAME = re.compile(r"\(\?P?<(\w+)>")
 _ESCAPE_SET_OR_GROUP = re.compile(r"\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\]\\])*\]|\(\?P?<(\w+)>|\((?!\?)")
 _SHORTEST_KEYWORD = 3
+_LONG_ENOUGH = 20
+_MOST_SPELLINGS = 12
+_REPEATS = (_parser.MAX_REPEAT, _parser.MIN_REPEAT)
 
 
 def ascii_classes(pattern: str) -> str:
@@ -57,19 +60,48 @@ def _shortest(literals: set[str]) -> int:
 
 
 def _required(sequence: Any) -> set[str]:
+    """The most telling set of literals of which each match of the parsed sequence holds one."""
     choices: list[set[str]] = []
-    literal = ""
+    run = {""}
     for operator, argument in sequence:
-        # \< and \> are word boundaries to Polars; the search folds only ASCII case.
-        if operator is _parser.LITERAL and argument < 128 and chr(argument) not in "<>":
-            literal += chr(argument).lower()
+        spellings = _spellings(operator, argument)
+        if spellings and len(run) * len(spellings) <= _MOST_SPELLINGS:
+            choices.append(run)
+            run = {start + end for start in run for end in spellings}
             continue
-        choices.append({literal})
-        literal = ""
+        choices.append(run)
+        run = spellings or {""}
         if operator is _parser.SUBPATTERN:
             choices.append(_required(argument[-1]))
         elif operator is _parser.BRANCH:
             choices.append(set().union(*map(_required, argument[1])))
-        elif operator in (_parser.MAX_REPEAT, _parser.MIN_REPEAT) and argument[0] > 0:
+        elif operator in _REPEATS and argument[0] > 0:
             choices.append(_required(argument[2]))
-    return max([*choices, {literal}], key=_shortest)
+    return max([*choices, run], key=lambda literals: (min(_shortest(literals), _LONG_ENOUGH), -len(literals)))
+
+
+def _spellings(operator: Any, argument: Any) -> set[str] | None:
+    """All that one parsed element can match, if that is only a few literals."""
+    if operator is _parser.LITERAL:
+        # \< and \> are word boundaries to Polars, and the search folds only ASCII case.
+        return {chr(argument).lower()} if argument < 128 and chr(argument) not in "<>" else None
+    if operator is _parser.IN:
+        options = [[item] for item in argument]
+    elif operator is _parser.BRANCH:
+        options = argument[1]
+    elif operator is _parser.SUBPATTERN:
+        options = [argument[-1]]
+    elif operator in _REPEATS and argument[:2] == (0, 1):
+        options = [[], argument[2]]
+    else:
+        return None
+    found: set[str] = set()
+    for option in options:
+        texts = {""}
+        for element in option:
+            endings = _spellings(*element)
+            if not endings or len(texts) * len(endings) > _MOST_SPELLINGS:
+                return None
+            texts = {start + end for start in texts for end in endings}
+        found |= texts
+    return found if len(found) <= _MOST_SPELLINGS else None

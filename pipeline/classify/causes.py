@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from pipeline.classify.evidence import described, tidy_subject
+from pipeline.classify.evidence import described
 from pipeline.classify.matching import find_hits, subject
 from pipeline.classify.rule import PLACES, TIERS
 from pipeline.classify.rules import RuleSet
 from pipeline.classify.search import with_release_links, without_other_indexes
+from pipeline.classify.subjects import tidy
 from pipeline.classify.window import GOES_ON, structure
 from pipeline.extract.grammar import parse
 from pipeline.extract.lines import Lines
@@ -45,7 +46,12 @@ def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rule
     probe = pl.col("message").str.contains(_PROBE) & (_TIER != _DECISIVE)
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
     hits = hits.with_columns(probe=probe).filter(~survived | (~pl.col("probe") & (_TIER != _HINT)))
-    best = _best(hits).sort("matcher").with_columns(subject=subject()).with_columns(subject=tidy_subject())
+    best = (
+        _best(hits)
+        .sort("matcher")
+        .with_columns(subject=subject())
+        .with_columns(subject=tidy(pl.col("subject"), pl.col("subject_form")))
+    )
     causes = best.select("key", "at", "row", "message", "rule_id", "error_class", "error_category", "subject")
 
     unknown = spans.filter(~pl.col("survived")).join(causes, on="key", how="anti")

@@ -1,42 +1,18 @@
-"""What a row says about its cause: subject, evidence, excerpt and signature."""
+"""What a row says about its cause: evidence, excerpt and signature."""
 
 import polars as pl
 import xxhash
 
 from pipeline.extract.grammar import parse
 from pipeline.extract.lines import Lines
-from pipeline.frames import normalised
 from pipeline.regexes import ascii_classes
 
 LONGEST_EVIDENCE = 500
-LONGEST_SUBJECT = 200
 LONGEST_EXCERPT_LINE = 240
 LINES_BEFORE, LINES_AFTER = 6, 4
 
 _PATHS = ascii_classes(r"[^\s\x27\x22(\[]*[/\\][^\s\x27\x22)\]]*|[\w.+-]+\.\w+[:(]\d[\d:,)]*")
 _NUMBERS = ascii_classes(r"\b(?:0x)?[0-9a-f]{7,}\b|\b(?:tmp|cc)\w{6,8}\b|\b\d[\w.!+]*")
-
-
-def tidy_subject() -> pl.Expr:
-    """As classes.toml asks."""
-    form, subject = pl.col("subject_form"), pl.col("subject").str.strip_chars()
-    base_name = subject.str.strip_chars_end("/\\").str.extract(r"([^/\\]*)$")
-    tidy = (
-        pl.when(form == "base_name")
-        .then(base_name)
-        .when(form == "program")
-        .then(base_name.str.to_lowercase())
-        .when(form == "lower_case")
-        .then(subject.str.to_lowercase())
-        .when(form == "top_module")
-        .then(subject.str.split(".").list.first())
-        .when(form == "last_name")
-        .then(subject.str.split(".").list.last())
-        .when(form == "project")
-        .then(normalised(subject))
-        .otherwise(subject)
-    )
-    return pl.when(tidy != "").then(tidy.str.head(LONGEST_SUBJECT))
 
 
 def described(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from pipeline.classify.subjects import tidy
 from pipeline.errors import PiplakeError
 from pipeline.regexes import ascii_classes, capturing_only
 
@@ -93,7 +94,8 @@ def _with_fragments(pattern: str) -> str:
     # Backwards, as a fragment may use those above it.
     for name, fragment in reversed(FRAGMENTS.items()):
         pattern = pattern.replace(f"{{{name}}}", fragment)
-    return pattern
+    # A long pattern goes on in the next line after a backslash.
+    return pattern.replace("\\\n", "")
 
 
 def _wrong_key(entry: dict[str, Any]) -> str | None:
@@ -147,16 +149,17 @@ def check_examples(rule: Rule) -> None:
         subject = _subject_in(rule, example.line)
         if subject is None:
             raise RuleError(rule.id, f"it does not match its example: {example.line}")
-        if example.subject is not None and not _names(subject, example.subject):
-            raise RuleError(rule.id, f"it finds the subject '{subject}', not '{example.subject}', in: {example.line}")
+        if example.subject is not None and (found := _tidied(rule, subject)) != example.subject:
+            raise RuleError(rule.id, f"it finds the subject {found!r}, not {example.subject!r}, in: {example.line}")
     for line in rule.counter_examples:
         if _subject_in(rule, line) is not None:
             raise RuleError(rule.id, f"it matches its counter-example: {line}")
 
 
-def _names(captured: str, subject: str) -> bool:
-    """An example may give the subject as captured or as tidied: a.b for the module a, /bin/GCC for gcc."""
-    return subject.lower() in (captured.lower(), *captured.lower().replace("/", " ").split()[-1:], *captured.split("."))
+def _tidied(rule: Rule, captured: str) -> str | None:
+    form = pl.lit(CLASSES.get(rule.error_class, {}).get("subject"), pl.String)
+    tidied: str | None = pl.select(tidy(pl.lit(captured), form)).item()
+    return tidied
 
 
 def _subject_in(rule: Rule, text: str) -> str | None:

@@ -12,28 +12,30 @@ _URL = ascii_classes(r"((?:https?|file)://\S+?)(?:[#,;]|\s|$)")
 
 
 def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) -> pl.DataFrame:
-    """Add the links of the requested version, which take the `at` of their window's first line."""
-    searches = spans.filter("unresolved").select(
-        "key", "first", "end", "crash_at", wanted=comparable(pl.col("version"))
+    """Add the links of the requested version. Not being in the body, they take the `at` of their window's last line."""
+    searches = spans.filter("release_unresolved").select(
+        "key", "first", "end", "crash_at", "none_usable", wanted=comparable(pl.col("version"))
     )
+    # Without a pin, every release is meant, provided that pip could use none.
+    unpinned = pl.col("wanted").is_null() & pl.col("none_usable")
+
+    lists_releases = _SAID.str.contains("Ignored the following versions that", literal=True)
+    listed = _SAID.str.split(";").list.eval(comparable(pl.element().str.extract(r"([^ ]+) Requires-Python")))
+    lists = window.filter(lists_releases).join(searches.select("key", "wanted", "none_usable"), on="key")
+    bearing = lists.filter(unpinned | listed.list.contains(pl.col("wanted")))
+    window = window.filter(~lists_releases | pl.col("at").is_in(bearing["at"].implode()))
     if searches.is_empty():
         return window
     links = (
         lines.links_between(searches)
         .join(searches, on="key", maintain_order="left")
-        .filter(comparable(release_of(file_name(pl.col("text").str.extract(_URL)), "version")) == pl.col("wanted"))
-        .with_columns(at="first")
+        .filter(
+            unpinned
+            | (comparable(release_of(file_name(pl.col("text").str.extract(_URL)), "version")) == pl.col("wanted"))
+        )
+        .with_columns(at=pl.col("end") - 1)
     )
-    # The list of releases that need another Python has a bearing only if the requested one is among them.
-    listed = pl.element().str.extract(r"([^ ]+) Requires-Python")
-    lists_others = window.filter(_SAID.str.contains("Ignored the following versions that", literal=True)).join(
-        searches.select("key", "wanted"), on="key"
-    )
-    others = lists_others.filter(
-        ~_SAID.str.split(";").list.eval(comparable(listed)).list.contains(pl.col("wanted")).fill_null(False)
-    )
-    kept = window.filter(~pl.col("at").is_in(others["at"].implode()))
-    return pl.concat([kept, parse(links).select(window.columns)]).sort("key", "row", maintain_order=True)
+    return pl.concat([window, parse(links).select(window.columns)]).sort("key", "row", maintain_order=True)
 
 
 def without_other_indexes(window: pl.DataFrame) -> pl.DataFrame:

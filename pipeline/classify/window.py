@@ -20,8 +20,8 @@ _NOISE = _starting(
     r"\d* *\|(?: |$)|[\^~ ]+$|[-=*!#_─━ ]+$|\[ *\d+%\] |\[\d+/\d+\] |(?:Compiling|Downloaded) \S+ v\d",
     r"Running command |(?:command|cwd): |\[bold |(?:ERROR: )?Complete output |(?:ERROR: )?Command errored out ",
     r"(?:Created|Removed|Added|Removing|Cleaning|Entered|Initialized) (?:temporary|build|source|up|\S+ from )",
-    r"[×│╰]|\[end of output|(?:note|hint): |error: [a-z]+(?:-[a-z]+)+$|\[notice\]|##\[(?:end)?group",
-    r"(?:ERROR: )?(?:\[present-\w+\] )?(?:[A-Zp].* exited with -?\d{1,2}$|metadata generation failed|Failed cleaning)",
+    r"[×╰]|│ exit code: \d\d?$|\[end of output|(?:note|hint): |error: [a-z]+(?:-[a-z]+)+$|\[notice\]|##\[(?:end)?group",
+    r"(?:ERROR: )?(?:\[present-\w+\] )?(?:[A-Zp].* exited with \d{1,2}$|metadata generation failed|Failed cleaning)",
     r"(?:ERROR: )*Failed (?:building wheel for|to build (?:one or more|installable|\x27[^\x27]+\x27 when|[\w. -]+$))",
     r"(?:ERROR: )?(?:Could not build wheels for|Command \x22.*\x22 failed with error code \d)",
     r"(?:Building (?:wheel|editable)|Preparing|Getting requirements|Installing \w+ dep|Running setup\.py).*"
@@ -43,7 +43,11 @@ GOES_ON = (
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
-_LAST_WORDS = 8
+# How configure, CMake and Meson tell what they look for. Most of what they do not find is optional.
+_STATUS = _starting(
+    r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL"
+)
+_LAST_WORDS = 20
 
 
 def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
@@ -81,7 +85,10 @@ def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
     output = spoken & ~crash
     count = spoken.cum_sum()
     to_the_end = pl.when(_KEY.ne_missing(_KEY.shift(-1))).then(count).backward_fill() - count
-    last_words = (to_the_end < _LAST_WORDS) | pl.col("raised") | _SAID.str.starts_with("error: ")
+    last_cluster = pl.when(_KEY.ne_missing(_KEY.shift(-1))).then("cluster").backward_fill()
+    # A message is often printed just before the exception or error that ends the command.
+    closing = (to_the_end < _LAST_WORDS) & (pl.col("cluster") + 1 >= last_cluster) & ~_SAID.str.contains(_STATUS)
+    last_words = closing | pl.col("raised") | _SAID.str.contains("(?:^|: )(?:error|ERROR): ")
     lies_in = {
         "output_or_crash": spoken,
         "output": output,

@@ -42,7 +42,7 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     body = body.with_columns(log=_TEXT.is_null().cum_sum())
     chosen = body["log"].is_in(logs.implode())
     plain = _without_prefixes(_as_shown(body.filter(chosen), longest_line))
-    return pl.concat([body.filter(~chosen), plain], rechunk=True).drop("log")
+    return pl.concat([body.filter(~chosen).head(-1), plain, body.tail(1)], rechunk=True).drop("log")
 
 
 def _as_shown(lines: pl.DataFrame, longest_line: int) -> pl.DataFrame:

@@ -4,13 +4,14 @@ import polars as pl
 
 from pipeline.extract.facts import is_fact
 from pipeline.extract.files import file_name, size_in_bytes
+from pipeline.extract.lines import Lines
 from pipeline.frames import normalised
 
 LONGEST_MESSAGE = 500
 MOST_DIAGNOSTICS_A_RUN = 10_000
 
 
-def events(facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+def events(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     """By `key`, in the order of the lines."""
     key, ts, starts, ended, kind = (pl.col(name) for name in ("key", "ts", "starts", "ended", "kind"))
     is_last = key.ne_missing(key.shift(-1))
@@ -24,7 +25,7 @@ def events(facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     outer = ~pl.col("nested")
     phase_over = following(outer & (starts | ended.is_not_null() | pl.col("top")), ts)
     last_ts = key.replace_strict(runs["key"], runs["ended_at"], return_dtype=pl.Datetime("us"))
-    links = pl.col("links_before")
+    links = pl.lit(lines.links_before(facts["row"]))
     search_over = following(~is_fact("other", "warning", "exception"), links)
     names_a_project = is_fact("request", "search", "candidates", "phase", "egg_info", "wheel_built", "built")
     rows = facts.select(

@@ -35,12 +35,16 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
         end=pl.when(closes).then(_AT),
         stopped_at=pl.when(is_fact("stopped", "builder_error")).then(_AT),
         crash_at=pl.when(inside & is_fact("crash")).then(_AT),
-        searched_at=pl.when(inside & is_fact("search")).then(_AT),
         not_found=pl.when(inside & is_fact("unresolved", "wrong_python") & (_NESTED | (pl.col("indent") > 2))).then(
             "name"
         ),
         setup_requirement=pl.when(inside & is_fact("setup_requirement_failed")).then(pl.coalesce("name", "parent")),
         unresolved=inside & is_fact("unresolved") & _TOP,
+        of_dependency=inside & is_fact("unresolved") & pl.col("parent").is_not_null(),
+        none_usable=inside & is_fact("unresolved") & pl.col("message").str.contains(r"versions: (?:none)?\)"),
+        # Before pip 21.3, a console shows no start of this phase.
+        bad_metadata=inside
+        & (is_fact("discarded") | (is_fact("gave_up") & pl.col("message").str.contains("egg_info"))),
         downloading=inside & is_fact("download"),
         asked=pl.when(
             is_fact("unresolved", "wrong_python") & ~_NESTED & (pl.col("indent") <= 2) & ~pl.col("command_failed")
@@ -48,9 +52,9 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     )
     spans = summary.group_by("key").agg(
         pl.col("run_end").first(),
-        pl.col("end", "crash_at", "searched_at", "stopped_at").min(),
+        pl.col("end", "crash_at", "stopped_at").min(),
         pl.col("not_found", "setup_requirement", "asked").first(ignore_nulls=True),
-        pl.col("unresolved", "downloading").any(),
+        pl.col("unresolved", "of_dependency", "none_usable", "bad_metadata", "downloading").any(),
     )
     stopped = pl.col("stopped_at")
     outer_phase = pl.col("outer_phase").cast(pl.String)
@@ -58,13 +62,13 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     return chosen.join(spans, on="key").select(
         "key",
         "crash_at",
-        "searched_at",
-        "stopped_at",
         first=pl.col("first"),
         end=pl.when(stopped.is_not_null()).then(stopped + 1).otherwise(pl.coalesce("end", "run_end")),
-        unresolved=pl.col("unresolved") & outer_phase.is_null(),
+        none_usable="none_usable",
+        release_unresolved=pl.col("unresolved") & ~pl.col("of_dependency") & outer_phase.is_null(),
         failed_phase=pl.coalesce(
             outer_phase,
+            pl.when("bad_metadata").then(pl.lit("metadata")),
             pl.when("unresolved").then(pl.lit("resolve")),
             pl.when(pl.col("step") == "installing").then(pl.lit("install")),
             pl.when("downloading").then(pl.lit("download")),

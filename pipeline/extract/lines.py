@@ -26,9 +26,9 @@ _SEPARATOR_LINE = f"\n{_SEPARATOR}\n".encode()
 class Lines:
     """A `row` counts every line of the batch; an `at` is a position in `body`."""
 
-    body: pl.DataFrame  # row, text, links_before; each log's lines are together, after one with no text
+    body: pl.DataFrame  # row, text; each log's lines are together, between two with no text
     links: pl.DataFrame  # row, text: the index's listing, half of all lines and seldom needed
-    starts: pl.Series  # by log: the row before its first line
+    starts: pl.Series  # by log: the row before its first line; one more closes the last log
 
     def locate(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Add the log's number in the batch and the line's number in the log."""
@@ -37,13 +37,19 @@ class Lines:
 
     def between(self, spans: pl.DataFrame) -> pl.DataFrame:
         """The lines from `first` up to but without `end`, for each `key`."""
-        return _gather(self.body.select("row", "text"), spans)
+        return _gather(self.body, spans)
 
     def links_between(self, spans: pl.DataFrame) -> pl.DataFrame:
-        before = pl.lit(self.body["links_before"])
-        last = self.body.height - 1
-        bounds = spans.select("key", first=before.gather("first"), end=before.gather(pl.col("end").clip(0, last)))
+        """The links after the line at `first` and before that at `end`, or the end of the same log."""
+        first_row = self.body["row"].gather(spans["first"])
+        following = self.body[spans["end"]]
+        next_log = self.starts.gather(self.starts.search_sorted(first_row, side="right"))
+        end_row = following["row"].zip_with(following["text"].is_not_null(), next_log)
+        bounds = spans.select("key", first=self.links_before(first_row), end=self.links_before(end_row))
         return _gather(self.links, bounds)
+
+    def links_before(self, rows: pl.Series) -> pl.Series:
+        return self.links["row"].search_sorted(rows)
 
 
 def _gather(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
@@ -80,12 +86,12 @@ class LineSplitter:
             self._split_pending()
 
     def finish(self) -> Lines:
-        self._pending.append(b"\n.")  # a last line that is no link, for counting the links before it
+        self._pending.append(_SEPARATOR_LINE)
         self._split_pending()
         lines = pl.concat(self._slabs)
         self._slabs = []
         links = lines.filter("is_link").drop("is_link").rechunk()
-        body = lines.with_columns(links_before=pl.col("is_link").cum_sum()).filter(~pl.col("is_link")).drop("is_link")
+        body = lines.filter(~pl.col("is_link")).drop("is_link")
         is_separator = body["text"] == _SEPARATOR
         starts = body["row"].filter(is_separator)
         body = body.with_columns(text=pl.when(~is_separator).then("text")).rechunk()

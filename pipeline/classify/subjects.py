@@ -1,0 +1,29 @@
+"""Tidies what a rule captured, so that equal things group."""
+
+import polars as pl
+
+from pipeline.frames import normalised
+
+LONGEST_SUBJECT = 200
+
+
+def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:
+    """In the form that classes.toml gives its class."""
+    subject = subject.str.strip_chars()
+    base_name = subject.str.strip_chars_end("/\\").str.extract(r"([^/\\]*)$")
+    tidied = (
+        pl.when(form == "base_name")
+        .then(base_name)
+        .when(form == "program")
+        .then(base_name.str.to_lowercase())
+        .when(form == "lower_case")
+        .then(subject.str.to_lowercase())
+        .when(form == "top_module")
+        .then(subject.str.split(".").list.first())
+        .when(form == "last_name")
+        .then(subject.str.split(".").list.last())
+        .when(form == "project")
+        .then(normalised(subject))
+        .otherwise(subject)
+    )
+    return pl.when(tidied != "").then(tidied.str.head(LONGEST_SUBJECT))
