@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
@@ -63,7 +63,7 @@ def _required(sequence: Any) -> set[str]:
     """The most telling set of literals of which each match of the parsed sequence holds one."""
     choices: list[set[str]] = []
     run = {""}
-    for operator, argument in sequence:
+    for operator, argument in _ungrouped(sequence):
         spellings = _spellings(operator, argument)
         if spellings and len(run) * len(spellings) <= _MOST_SPELLINGS:
             choices.append(run)
@@ -71,13 +71,19 @@ def _required(sequence: Any) -> set[str]:
             continue
         choices.append(run)
         run = spellings or {""}
-        if operator is _parser.SUBPATTERN:
-            choices.append(_required(argument[-1]))
-        elif operator is _parser.BRANCH:
+        if operator is _parser.BRANCH:
             choices.append(set().union(*map(_required, argument[1])))
         elif operator in _REPEATS and argument[0] > 0:
             choices.append(_required(argument[2]))
     return max([*choices, run], key=lambda literals: (min(_shortest(literals), _LONG_ENOUGH), -len(literals)))
+
+
+def _ungrouped(sequence: Any) -> Iterator[tuple[Any, Any]]:
+    for operator, argument in sequence:
+        if operator is _parser.SUBPATTERN:
+            yield from _ungrouped(argument[-1])
+        else:
+            yield operator, argument
 
 
 def _spellings(operator: Any, argument: Any) -> set[str] | None:
@@ -89,8 +95,6 @@ def _spellings(operator: Any, argument: Any) -> set[str] | None:
         options = [[item] for item in argument]
     elif operator is _parser.BRANCH:
         options = argument[1]
-    elif operator is _parser.SUBPATTERN:
-        options = [argument[-1]]
     elif operator in _REPEATS and argument[:2] == (0, 1):
         options = [[], argument[2]]
     else:
@@ -98,7 +102,7 @@ def _spellings(operator: Any, argument: Any) -> set[str] | None:
     found: set[str] = set()
     for option in options:
         texts = {""}
-        for element in option:
+        for element in _ungrouped(option):
             endings = _spellings(*element)
             if not endings or len(texts) * len(endings) > _MOST_SPELLINGS:
                 return None

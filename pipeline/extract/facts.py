@@ -41,7 +41,7 @@ def find_facts(lines: Lines) -> pl.DataFrame:
         message=without_level(said),
     )
     top = pl.col("indent") == 0
-    misplaced = pl.col("top_only") & ~top
+    misplaced = (pl.col("top_only") & ~top) | pl.col("fact").is_null()
     return (
         facts.drop("text", "said", "stamp_width")
         .hstack(read_messages(facts["message"]))

@@ -1,5 +1,6 @@
 """pip's line grammar: [TIMESTAMP ][INDENT][LEVEL: ]MESSAGE, and the messages of grammar.toml."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -42,12 +43,9 @@ def _load() -> list[Message]:
 MESSAGES = _load()
 
 # Passes the lines that may carry a fact. The sieve sees trailing blanks, which the messages never do.
-SIEVE = ascii_classes(rf"^(?:{_STAMP})?") + any_of(
-    [
-        *(message.pattern for message in MESSAGES if message.top_only),
-        " *" + any_of(["ERROR: ", "WARNING: ", *(m.pattern for m in MESSAGES if not m.top_only)]),
-    ]
-).replace("$)", r"[ \t]*$)")
+_ANYWHERE = any_of(["ERROR: ", "WARNING: ", *(message.pattern for message in MESSAGES if not message.top_only)])
+_FACT = any_of([*(message.pattern for message in MESSAGES if message.top_only), f" *{_ANYWHERE}"])
+SIEVE = ascii_classes(rf"^(?:{_STAMP})?") + re.sub(r"(?<![\[\\])\$", r"[ \\t]*$", _FACT)
 
 
 def parse(lines: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,119 @@
+"""pip as a terminal, a CI job or docker shows it."""
+
+from datetime import datetime
+from textwrap import dedent
+
+import pytest
+from piplogs import analysed, build
+
+INSTALL = dedent("""\
+    Collecting webapp==2.0
+      Downloading webapp-2.0-py3-none-any.whl (62 kB)
+    Collecting dbdriver>=1 (from webapp==2.0)
+      Downloading dbdriver-1.4.tar.gz (12 kB)
+      Preparing metadata (setup.py) ... done
+    Building wheels for collected packages: dbdriver
+      Building wheel for dbdriver (setup.py) ... error
+      error: subprocess-exited-with-error
+
+      × python setup.py bdist_wheel did not run successfully.
+      │ exit code: 1
+      ╰─> [3 lines of output]
+          creating build/temp.linux-x86_64-cpython-312
+          a.c:1:10: fatal error: sql.h: No such file or directory
+          error: command '/usr/bin/gcc' failed with exit code 1
+          [end of output]
+
+      ERROR: Failed building wheel for dbdriver
+      Running setup.py clean for dbdriver
+    Failed to build dbdriver
+    ERROR: Failed to build installable wheels for some pyproject.toml based projects (dbdriver)
+""")
+GOOD = "Collecting six\n  Using cached six-1.16.0-py2.py3-none-any.whl (11 kB)\nInstalling collected packages: six\nSuccessfully installed six-1.16.0\n"
+ACTIONS = "2026-06-15T13:46:56.3139414Z "
+
+
+def prefixed(prefix, text):
+    return "".join(prefix + line for line in text.splitlines(keepends=True))
+
+
+def summary(log):
+    return analysed(log.encode()).builds.select("package", "version", "outcome", "error_class", "subject").rows()
+
+
+FAILURE = ("dbdriver", "1.4", "failure", "missing_header", "sql.h")
+SUCCESS = ("six", "1.16.0", "success", None, None)
+IN_DOCKER = (
+    "#9 [3/4] RUN pip install webapp==2.0\n"
+    + prefixed("#9 7.312 ", INSTALL)
+    + '#9 ERROR: process "/bin/sh -c pip install webapp==2.0" did not complete successfully: exit code: 1\n'
+    + "------\n > [3/4] RUN pip install webapp==2.0:\n"
+    + prefixed("7.312 ", INSTALL[INSTALL.index("Failed to build db") :])
+    + "------\nERROR: failed to solve: exit code: 1\n"
+)
+FORMS = {
+    "plain": INSTALL,
+    "colour": INSTALL.replace("error:", "\x1b[1;31merror\x1b[0m:").replace("ERROR:", "\x1b[31mERROR:"),
+    "spinner": INSTALL.replace("... ", "... \x1b[?25l-\b \b\\\b \b").replace("\n", "\r\n"),
+    "progress": INSTALL.replace(
+        "(12 kB)\n", "(12 kB)\n\r  ━━ 0/12 kB ? eta -:--\r  ━━━━ 12/12 kB 9 MB/s eta 0:00:00\n"
+    ),
+    "actions": prefixed(
+        ACTIONS, f"##[group]Run pip install\n##[endgroup]\n{INSTALL}##[error]Process completed with exit code 1.\n"
+    ),
+    "gh run view": prefixed(f"test (3.12)\tInstall\t{ACTIONS}", INSTALL),
+    "docker": IN_DOCKER,
+    "docker in actions": prefixed(ACTIONS, IN_DOCKER),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_package_of_an_install_is_the_one_that_failed(form):
+    assert summary(FORMS[form]) == [FAILURE]
+    assert build(FORMS[form].encode())["python"] == "3.12"
+
+
+def test_the_clock_of_a_ci_job_dates_the_build():
+    assert build(FORMS["actions"].encode())["started_at"] == datetime(2026, 6, 15, 13, 46, 56, 313000)
+
+
+def test_commands_in_a_row_get_a_row_each():
+    assert summary(GOOD + INSTALL + GOOD) == [SUCCESS, FAILURE, SUCCESS]
+
+
+def test_a_later_failure_of_the_job_is_not_pips():
+    job = GOOD + "ERROR: 3 tests failed\n##[error]Process completed with exit code 1.\n"
+
+    assert summary(prefixed(ACTIONS, job)) == [SUCCESS]
+
+
+def test_interleaved_docker_steps_are_parted():
+    one, other = prefixed("#8 0.5 ", GOOD).splitlines(), prefixed("#9 0.7 ", INSTALL).splitlines()
+    mixed = [line for pair in zip(one, other, strict=False) for line in pair] + other[len(one) :]
+
+    assert summary("\n".join(mixed)) == [SUCCESS, FAILURE]
+
+
+def test_a_failed_wheel_that_old_pip_installs_anyway_is_a_success():
+    survived = INSTALL[: INSTALL.index("ERROR: Failed to build inst")] + (
+        "Installing collected packages: dbdriver, webapp\n"
+        "  Running setup.py install for dbdriver ... done\n"
+        "Successfully installed dbdriver-1.4 webapp-2.0\n"
+    )
+
+    assert summary(survived) == [("webapp", "2.0", "success", None, None)]
+
+
+def test_a_line_glued_to_half_a_line_is_read():
+    log = (
+        "2025-09-16T03:13:01,900 Collecting demo==1.0\n"
+        "2025-09-16T03:13:01,903   Downloading demo-1.02025-09-16T03:13:01,951 ERROR: Exception:\n"
+    )
+
+    assert summary(log) == [("demo", "1.0", "failure", "pip_crash", None)]
+
+
+def test_a_killed_pip_has_failed():
+    assert summary("Collecting demo==1.0\n  Downloading demo-1.0.tar.gz (900 MB)\nKilled\n") == [
+        ("demo", "1.0", "failure", "out_of_memory", None)
+    ]

@@ -1,0 +1,20 @@
+"""Every message of grammar.toml reads its own examples."""
+
+import polars as pl
+import pytest
+
+from pipeline.extract.facts import read_messages
+from pipeline.extract.grammar import MESSAGES, SIEVE
+
+
+@pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.id)
+def test_message_reads_its_examples(message):
+    lines = pl.Series([example["line"] for example in message.examples])
+
+    assert lines.str.contains(f"^(?:{message.pattern})").all()
+    for example, read in zip(message.examples, read_messages(lines).to_dicts(), strict=True):
+        captures = {name: value or None for name, value in example.items() if name != "line"}
+        assert {name: read[name] for name in ("fact", *captures)} == {"fact": message.id, **captures}
+    assert lines.str.contains(SIEVE).all()
+    assert ("2025-03-01T10:00:00,123 " + lines + " \t").str.contains(SIEVE).all()
+    assert not pl.Series(message.counter_examples, dtype=pl.String).str.contains(f"^(?:{message.pattern})").any()
