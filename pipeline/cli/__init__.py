@@ -6,6 +6,7 @@ import typer
 
 from pipeline.cli.explain import explain
 from pipeline.cli.fetch import fetch
+from pipeline.cli.report import report
 from pipeline.cli.sql import sql
 from pipeline.cli.views import views
 from pipeline.errors import PiplakeError
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(sql)
 app.command()(views)
+app.command()(report)
 app.command()(explain)
 app.command()(fetch)
 
