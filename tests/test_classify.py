@@ -45,7 +45,8 @@ CASES = {
         ("missing_header", "sql.h"),
     ),
     "a system library under cargo": (
-        "error: linking with `cc` failed: exit status: 1\n  = note: /usr/bin/ld: cannot find -lssl\nerror: could not compile `demo`",
+        "error: linking with `cc` failed: exit status: 1\n"
+        "  = note: /usr/bin/ld: cannot find -lssl\nerror: could not compile `demo`",
         ("missing_library", "ssl"),
     ),
     "what CMake can do without": (
@@ -183,3 +184,14 @@ def test_a_success_records_the_extension_that_it_did_without(output, survived):
 
     assert (row["survived_class"], row["survived_subject"]) == survived
     assert (row["outcome"], row["error_class"], row["evidence"]) == ("success", None, None)
+
+
+def test_a_silent_failure_is_no_missing_release_although_pip_21_says_so():
+    row = build("""
+        Collecting demo==1.0
+            Running setup.py (path:/tmp/pip-wheel-k2v8/demo/setup.py) egg_info for package demo
+        WARNING: Discarding https://files.index.example/demo-1.0.tar.gz. Command errored out with exit status 1: python
+        ERROR: No matching distribution found for demo==1.0
+    """)
+
+    assert (row["error_class"], row["failed_phase"]) == ("unclassified", "metadata")

@@ -29,7 +29,12 @@ INSTALL = dedent("""\
     Failed to build dbdriver
     ERROR: Failed to build installable wheels for some pyproject.toml based projects (dbdriver)
 """)
-GOOD = "Collecting six\n  Using cached six-1.16.0-py2.py3-none-any.whl (11 kB)\nInstalling collected packages: six\nSuccessfully installed six-1.16.0\n"
+GOOD = dedent("""\
+    Collecting six
+      Using cached six-1.16.0-py2.py3-none-any.whl (11 kB)
+    Installing collected packages: six
+    Successfully installed six-1.16.0
+""")
 ACTIONS = "2026-06-15T13:46:56.3139414Z "
 
 
@@ -117,3 +122,10 @@ def test_a_killed_pip_has_failed():
     assert summary("Collecting demo==1.0\n  Downloading demo-1.0.tar.gz (900 MB)\nKilled\n") == [
         ("demo", "1.0", "failure", "out_of_memory", None)
     ]
+
+
+def test_an_install_with_nothing_to_do_is_a_success():
+    satisfied = "Requirement already satisfied: wheel==0.40 in /usr/lib (0.40)\n"
+
+    assert summary(satisfied) == [("wheel", "0.40", "success", None, None)]
+    assert summary(satisfied + "Collecting demo==1.0\n") == [("demo", "1.0", "incomplete", None, None)]

@@ -27,7 +27,7 @@ ISOLATED = """
 2024-05-01T09:00:04,000 Building wheels for collected packages: Demo.Kit
 2024-05-01T09:00:04,000   Building wheel for Demo.Kit (pyproject.toml): started
 2024-05-01T09:00:05,000   Building wheel for Demo.Kit (pyproject.toml): finished with status 'done'
-2024-05-01T09:00:05,000   Created wheel for Demo.Kit: filename=demo_kit-1.10-cp310-cp310-linux_armv7l.whl size=813 sha256=e0
+2024-05-01T09:00:05,000   Created wheel for Demo.Kit: filename=demo_kit-1.10-cp310-cp310-linux_armv7l.whl size=813
 2024-05-01T09:00:05,000 Successfully built Demo.Kit
 2024-05-01T09:00:06,250 Removed build tracker: '/tmp/pip-build-tracker-k2v8'
 """

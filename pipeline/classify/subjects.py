@@ -5,6 +5,8 @@ import polars as pl
 from pipeline.frames import normalised
 
 LONGEST_SUBJECT = 200
+# What a wording can put where a name would stand, as in "a working C compiler" or "the required library".
+_NO_NAMES = "a an the this that your any no is was are be c working required suitable shared static system".split()  # noqa: SIM905
 
 
 def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:
@@ -26,4 +28,6 @@ def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:
         .then(normalised(subject))
         .otherwise(subject)
     )
-    return pl.when(tidied != "").then(tidied.str.head(LONGEST_SUBJECT))
+    return pl.when(
+        (tidied != "") & ~(tidied.is_in(_NO_NAMES) & form.is_in(["program", "lower_case"])).fill_null(False)
+    ).then(tidied.str.head(LONGEST_SUBJECT))

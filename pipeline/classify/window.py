@@ -20,8 +20,9 @@ _NOISE = _starting(
     r"\d* *\|(?: |$)|[\^~ ]+$|[-=*!#_─━ ]+$|\[ *\d+%\] |\[\d+/\d+\] |(?:Compiling|Downloaded) \S+ v\d",
     r"Running command |(?:command|cwd): |\[bold |(?:ERROR: )?Complete output |(?:ERROR: )?Command errored out ",
     r"(?:Created|Removed|Added|Removing|Cleaning|Entered|Initialized) (?:temporary|build|source|up|\S+ from )",
-    r"[×╰]|│ exit code: \d\d?$|\[end of output|(?:note|hint): |error: [a-z]+(?:-[a-z]+)+$|\[notice\]|##\[(?:end)?group",
+    r"[×╰]|│ exit code: \d\d?$|\[end of output|(?:note|hint): |\[notice\]|##\[(?:end)?group",
     r"(?:ERROR: )?(?:\[present-\w+\] )?(?:[A-Zp].* exited with \d{1,2}$|metadata generation failed|Failed cleaning)",
+    r"error: (?:subprocess-exited|metadata-generation|legacy-install|failed-wheel-build|failed-build-dep)[a-z-]+$",
     r"(?:ERROR: )*Failed (?:building wheel for|to build (?:one or more|installable|\x27[^\x27]+\x27 when|[\w. -]+$))",
     r"(?:ERROR: )?(?:Could not build wheels for|Command \x22.*\x22 failed with error code \d)",
     r"(?:Building (?:wheel|editable)|Preparing|Getting requirements|Installing \w+ dep|Running setup\.py).*"
@@ -37,7 +38,7 @@ _FATAL_WARNING = _starting(r"WARNING: (?:Discarding|Retrying|Built wheel|Request
 
 # The build goes on: what went wrong before this line was survived.
 GOES_ON = (
-    r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without|falling back"
+    r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without|falling back|of file ignored"
     r"|fall(?:s| )back to|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
 )
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")

@@ -42,18 +42,19 @@ def _outcomes(facts: pl.DataFrame) -> pl.DataFrame:
     """The last verdict decides. Only the outer pip's lines count, and before 20.3 it indents `Saved`."""
     verdict = pl.col("verdict")
     said = facts.filter(
-        (_TOP & (verdict.is_not_null() | pl.col("is_error") | is_fact("died")) & ~pl.col("is_warning"))
+        (_TOP & (verdict.is_not_null() | pl.col("is_error") | is_fact("died", "satisfied")) & ~pl.col("is_warning"))
         | (is_fact("wheel_saved") & _OUTER & pl.col("within").is_null())
-    ).select("key", "verdict", died=is_fact("died"), stopped=is_fact("stopped"))
+    ).select("key", "verdict", died=is_fact("died"), stopped=is_fact("stopped"), idle=is_fact("satisfied"))
     ends = said.group_by("key").agg(
-        last=verdict.filter(~pl.col("died")).fill_null("failed").last(),
+        last=verdict.filter(~pl.col("died") & ~pl.col("idle")).fill_null("failed").last(),
         final=(verdict == "final").any(),
+        idle=pl.col("idle").any(),
         died=pl.col("died").any(),
         stopped=pl.col("stopped").any(),
     )
     last = pl.col("last")
     outcome = (
-        pl.when(~pl.col("stopped") & (pl.col("final") | (last == "ok")))
+        pl.when(~pl.col("stopped") & (pl.col("final") | (last == "ok") | (last.is_null() & pl.col("idle"))))
         .then(pl.lit("success"))
         .when(pl.col("stopped") | pl.col("died") | (last == "failed"))
         .then(pl.lit("failure"))
@@ -69,7 +70,7 @@ def releases(facts: pl.DataFrame, culprits: pl.DataFrame) -> pl.DataFrame:
     name, file = pl.col("name"), pl.col("file")
     mentions = (
         facts.filter(
-            (_TOP & is_fact("request", "invalid_request", "stopped", "building"))
+            (_TOP & is_fact("request", "invalid_request", "stopped", "building", "satisfied"))
             | (
                 _OUTER
                 & pl.col("within").is_null()
@@ -79,9 +80,9 @@ def releases(facts: pl.DataFrame, culprits: pl.DataFrame) -> pl.DataFrame:
         .select("key", "fact", "name", "version", "size", file=file_name(file))
         .with_columns(package=normalised(pl.coalesce(name, release_of(pl.when(name.is_null()).then(file), "name"))))
     )
-    # A search may be pip's check for its own updates, so any other mention comes first.
+    # A search may be pip's check for its own updates, and what is installed already is seldom the point.
     named = mentions.drop_nulls("package")
-    first = pl.concat([named.filter(~is_fact("search")), named]).unique("key", keep="first")
+    first = pl.concat([named.filter(~is_fact("search", "satisfied")), named]).unique("key", keep="first")
     chosen = (
         first.select("key", "package")
         .join(culprits.select("key", "culprit"), on="key", how="left")

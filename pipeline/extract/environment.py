@@ -18,7 +18,8 @@ _IN_LINES = [
     ("output", r'File "(?:/[^/"]+)*?/lib(?:64)?/python(\d)\.(\d+)/|/lib/python(\d)\.(\d+)/\S+\.py:\d+: \w*Warning'),
     (
         "output",
-        r"(?:Running command|command:|command\[/\]: \[blue\]) ?\S*/python(\d)\.(\d+) |-I\S*/include/python(\d)\.(\d+)",
+        r"(?:Running command|command:|command\[/\]: \[blue\]) ?\S*/python(\d)\.(\d+) |-I\S*/include/python(\d)\.(\d+)"
+        r"|--interpreter\W+\S*/python(\d)\.(\d+)|DEPRECATION: Python (\d)\.(\d+) ",
     ),
 ]
 _PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\w+|macosx-[\d.]+-\w+)")

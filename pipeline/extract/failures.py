@@ -23,6 +23,8 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     chosen = _failed_step(steps)
     facts = facts.join(chosen, on="key", maintain_order="left")
     after = pl.col("step_at") < _AT
+    # From 20.3.4 to 21.3.1 pip goes on to say that it found no release.
+    discards_failed = is_fact("discarded") & pl.col("message").str.contains("Command errored out", literal=True)
     closes = (after & _STARTS & pl.col("command_failed")) | (
         (pl.col("first") < _AT) & is_fact("aftermath", "pip_traceback")
     )
