@@ -15,7 +15,7 @@ import duckdb
 from duckdb import DuckDBPyRelation as Relation
 from rich.cells import cell_len
 
-from pipeline.errors import PiplakeError
+from pipeline.errors import PiplakeError, UsageError
 from pipeline.terminal import printable
 from pipeline.views import literal
 
@@ -37,6 +37,19 @@ def query_errors() -> Iterator[None]:
         raise PiplakeError(f"{error}\n`piplake views` lists the views, and DESCRIBE NAME their columns.") from None
     except duckdb.Error as error:
         raise PiplakeError(str(error)) from None
+
+
+def run_script(connection: duckdb.DuckDBPyConnection, script: str) -> Relation | None:
+    """The result of the last statement, if it has one."""
+    # Otherwise a mistyped table name could find a variable of this function.
+    connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
+    # DuckDB's relations take a comment after the last semicolon for a syntax error. Tokens are placed by byte.
+    raw = script.encode()
+    for start, kind in reversed(duckdb.tokenize(script)):
+        if kind != duckdb.token_type.comment and not raw.startswith(b";", start):
+            return connection.sql(raw.decode())
+        raw = raw[:start]
+    raise UsageError("the query is empty\nTry: piplake sql 'FROM failure_rate_by_error_class'")
 
 
 @contextmanager

@@ -1,14 +1,19 @@
-"""A few rows in, a few rows out: the real views over tables in memory."""
+"""A few rows in, a few rows out: the real views over tables in memory or in a lake."""
 
+import subprocess
+import sys
 from datetime import datetime, timedelta
 from functools import cache
+from pathlib import Path
 
 import duckdb
 import polars as pl
 
 from pipeline.frames import SCHEMAS
+from pipeline.lake.writer import open_writer
 from pipeline.views import blank_database
 
+PIPLAKE = Path(sys.executable).with_name("piplake")
 FIRST_DAY = datetime(2025, 3, 1, 12)
 CATEGORIES = dict.fromkeys(["disk_full", "network_error", "out_of_memory"], "infrastructure")
 
@@ -20,6 +25,7 @@ def built(release="demo==1.0", python="3.11", day=0, **columns):
     return {
         "archive": "default",
         "run": 1,
+        "path": "/logs/pip.log",
         "package": package or None,
         "version": version or None,
         "python": python,
@@ -71,3 +77,17 @@ def ask(query, builds, **tables):
 
 
 _shared = cache(blank_database)
+
+
+def write_lake(lake, builds=()):
+    """A real lake on disk that holds these rows."""
+    with open_writer(lake, "ingest") as writer:
+        for table, rows in numbered(builds).items():
+            if rows:
+                writer.append(table, frame(table, rows).with_columns(month=pl.lit("2025-03")))
+        writer.commit()
+    return lake
+
+
+def piplake(*arguments, **options):
+    return subprocess.run([PIPLAKE, *arguments], capture_output=True, text=True, **options)

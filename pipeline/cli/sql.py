@@ -48,11 +48,7 @@ def sql(
     from pipeline.query import connect
 
     with connect(lake) as connection, results.query_errors():
-        # Otherwise a mistyped table name could find a variable of this function.
-        connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
-        if not connection.extract_statements(script):
-            raise UsageError("the query is empty\nTry: piplake sql 'FROM failure_rate_by_error_class'")
-        result = connection.sql(script)
+        result = results.run_script(connection, script)
         if result is None:
             if out is not None:
                 raise UsageError(f"the last statement gives no rows\n{out} was not written. End with a SELECT.")
