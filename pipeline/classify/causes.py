@@ -4,7 +4,7 @@ import polars as pl
 
 from pipeline.classify.evidence import described
 from pipeline.classify.matching import find_hits, subject
-from pipeline.classify.rule import PLACES, TIERS
+from pipeline.classify.rule import Tier
 from pipeline.classify.rules import RuleSet
 from pipeline.classify.search import with_release_links, without_other_indexes
 from pipeline.classify.subjects import tidy
@@ -14,20 +14,13 @@ from pipeline.extract.lines import Lines
 from pipeline.regexes import ascii_classes
 
 _KEY, _TIER = pl.col("key"), pl.col("tier")
-_DECISIVE, _CAUSE, _SYMPTOM, _HINT, _GENERIC, _FALLBACK = range(len(TIERS))
 
-# A scratch file that a build compiles to learn what the system has.
-_PROBE = ascii_classes(
-    r"^(?:\S*[/\\])?(?:conftest|_configtest|(?:test|check|probe|have|try|flag)[\w-]*|\w*(?:probe|check|_test)"
-    r"|tmp\w{6,8}|Check\w+)\.(?:c|cc|cpp|cxx|f|f90):|^/tmp/tmp\w+/[\w.-]+:|^<stdin>:|/CMake(?:Tmp|Scratch)/"
-)
 _GIVES_UP = ascii_classes(
     rf"{GOES_ON}|(?i:building (?:optional )?(?:\w+ )?extension \S+ failed|optional .{{0,60}}(?:fail|skip|could not)"
     r"|(?:could not|couldn.t|cannot|unable to|failed to) (?:be )?(?:compil|buil)|pure.python|plain.python"
     r"|(?:extension|compil\w+|build) (?:\S+ )?failed|skipping .{0,40}extension|command \x27[^\x27]+\x27 failed)"
 )
 _SOUNDS_BAD = r"(?i)error|fatal|fail|cannot|not |unable|invalid"
-_ALL_PLACES_BUT_ANY_LINE = sum(PLACES.values()) - PLACES["any_line"]
 
 
 def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
@@ -40,12 +33,11 @@ def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rule
     ).sort("key")
     window = parse(lines.between(spans)).join(spans.select("key", "crash_at"), on="key", maintain_order="left")
     window = with_release_links(without_other_indexes(window), spans, lines)
-    window = structure(window, rules.matchers["place"].bitwise_or() or _ALL_PLACES_BUT_ANY_LINE)  # type: ignore[arg-type]
+    window = structure(window, keep_noise=any(rule.where == "any_line" for rule in rules.rules))
     hits = find_hits(window, spans, lines, rules)
 
-    probe = pl.col("message").str.contains(_PROBE) & (_TIER != _DECISIVE)
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
-    hits = hits.with_columns(probe=probe).filter(~survived | (~pl.col("probe") & (_TIER != _HINT)))
+    hits = hits.filter(~survived | (_TIER != Tier.HINT))
     best = (
         _best(hits)
         .sort("matcher")
@@ -62,15 +54,16 @@ def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rule
 
 def _best(hits: pl.DataFrame) -> pl.DataFrame:
     """A decisive hit anywhere; else the last stage's last complaint, by its first fatal line; else a fallback."""
-    tier = pl.when("probe").then(_TIER.clip(_HINT)).otherwise(_TIER)
-    decisive, firm = tier == _DECISIVE, tier <= _SYMPTOM
+    decisive, firm = _TIER == Tier.DECISIVE, _TIER <= Tier.SYMPTOM
     ranks = {
         "users": ~(decisive & pl.col("is_users")),
-        "band": pl.when(decisive).then(0).when(tier < _FALLBACK).then(1).otherwise(2),
+        "band": pl.when(decisive).then(0).when(_TIER < Tier.FALLBACK).then(1).otherwise(2),
         "latest_stage": pl.when(decisive).then(0).otherwise(-pl.col("stage").cast(pl.Int64)),
-        "firmness": tier.clip(_SYMPTOM),
-        "latest_cluster": pl.when(decisive | (tier == _FALLBACK)).then(0).otherwise(-pl.col("cluster").cast(pl.Int64)),
-        "strength": tier,
+        "firmness": _TIER.clip(Tier.SYMPTOM),
+        "latest_cluster": pl.when(decisive | (_TIER == Tier.FALLBACK))
+        .then(0)
+        .otherwise(-pl.col("cluster").cast(pl.Int64)),
+        "strength": _TIER,
         # Wordings are ranked by the order of their rules, and a tool's diagnostics by their own.
         "first_line": pl.when(firm & ~decisive).then("row").otherwise(0),
     }

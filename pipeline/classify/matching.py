@@ -2,28 +2,50 @@
 
 import polars as pl
 
+from pipeline.classify.rule import Tier
 from pipeline.classify.rules import RuleSet
 from pipeline.extract.grammar import parse, without_level
 from pipeline.extract.lines import Lines
 from pipeline.frames import normalised
+from pipeline.regexes import ascii_classes
 
-_MESSAGE, _MATCHER = pl.col("message"), pl.col("matcher")
+_MESSAGE, _TIER = pl.col("message"), pl.col("tier")
 # Of a flood of lines for one pattern in one run, only so many at each end are tried.
 _FLOOD = 500
 
 
+# A scratch file that a build compiles to learn what the system has.
+_PROBE = ascii_classes(
+    r"^(?:\S*[/\\])?(?:conftest|_configtest|(?:test|check|probe|have|try|flag)[\w-]*|\w*(?:probe|check|_test)"
+    r"|tmp\w{6,8}|Check\w+)\.(?:c|cc|cpp|cxx|f|f90):|^/tmp/tmp\w+/[\w.-]+:|^<stdin>:|^\S*/CMake(?:Tmp|Scratch)/"
+)
+
+
 def find_hits(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: RuleSet) -> pl.DataFrame:
-    """The window's lines, once for each matcher that holds there, with the matcher's columns and a `subject`."""
-    pairs = _without_floods(_triggered(window["message"], rules), window["key"])
+    """The window's lines, once for each matcher that holds there and could decide, with the matcher's columns."""
+    pairs = _without_floods(_triggered(window, rules), window["key"])
+    pairs = pairs.hstack(rules.matchers.select("pattern", "place", "tier")[pairs["matcher"]])
     # Sorted, so that Polars compiles each pattern once.
-    pairs = pairs.sort("matcher", "position")
-    tried = window[pairs["position"]].hstack(rules.matchers.select("pattern", "place")[pairs["matcher"]])
-    hits = (
-        tried.with_columns(pairs["matcher"])
+    tried = (
+        window[pairs["position"]]
+        .hstack(pairs)
         .filter(pl.col("places") & pl.col("place") != 0)
-        .filter(_MESSAGE.str.contains(pl.col("pattern")))
-        .drop("pattern", "place")
+        .sort("matcher", "position")
     )
+    firm = _confirmed(tried.filter(_TIER <= Tier.SYMPTOM), spans, lines, rules)
+    # The weaker patterns are the dearest, and can win only in a later stage than the last firm hit.
+    settled = firm.filter(_TIER <= Tier.SYMPTOM).group_by("key").agg(settled=pl.max("stage"))
+    undecided = (
+        tried.filter(_TIER > Tier.SYMPTOM)
+        .join(settled, on="key", how="left", maintain_order="left")
+        .filter((pl.col("stage") > pl.col("settled")).fill_null(True))
+        .drop("settled")
+    )
+    return pl.concat([firm, _confirmed(undecided, spans, lines, rules)])
+
+
+def _confirmed(tried: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: RuleSet) -> pl.DataFrame:
+    hits = tried.filter(_MESSAGE.str.contains(pl.col("pattern"))).drop("pattern", "place", "tier")
     hits = (
         hits.hstack(rules.matchers[hits["matcher"]])
         .filter(~_MESSAGE.str.contains(pl.col("unless")).fill_null(False))
@@ -32,7 +54,10 @@ def find_hits(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: Ru
     hits = _in_context(hits, lines)
     asks = pl.col("own_package").is_not_null()
     is_own = normalised(_MESSAGE.str.extract(pl.when(asks).then("pattern"))).eq_missing(pl.col("package"))
-    return hits.filter(~asks | (is_own == pl.col("own_package")))
+    probe = _MESSAGE.str.contains(_PROBE) & (_TIER != Tier.DECISIVE)
+    return hits.filter(~asks | (is_own == pl.col("own_package"))).with_columns(
+        tier=pl.when(probe).then(_TIER.clip(Tier.HINT)).otherwise(_TIER)
+    )
 
 
 def subject() -> pl.Expr:
@@ -40,16 +65,22 @@ def subject() -> pl.Expr:
     return pl.coalesce(_MESSAGE.str.extract(pl.col("pattern")), "context_subject", "fixed_subject")
 
 
-def _triggered(messages: pl.Series, rules: RuleSet) -> pl.DataFrame:
+def _triggered(window: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+    """Pairs of a line's `position` and a `matcher` that may hold there."""
     keyed = rules.triggers.drop_nulls()
     words = _MESSAGE.str.extract_many(
         keyed["keyword"].unique().implode(), ascii_case_insensitive=True, overlapping=True
     )
-    numbered = messages.to_frame().with_row_index("position")
+    numbered = window.select("message", "places").with_row_index("position")
     found = numbered.select("position", keyword=words).explode("keyword").drop_nulls()
     by_keyword = found.with_columns(pl.col("keyword").str.to_lowercase()).join(keyed, on="keyword").drop("keyword")
-    always = rules.triggers.filter(pl.col("keyword").is_null()).select("matcher")
-    return pl.concat([by_keyword.unique(), numbered.select("position").join(always, how="cross")])
+    always = [
+        numbered.filter(pl.col("places") & rules.matchers["place"][matcher] != 0).select(
+            "position", matcher=pl.lit(matcher, pl.UInt32)
+        )
+        for matcher in rules.triggers.filter(pl.col("keyword").is_null())["matcher"]
+    ]
+    return pl.concat([by_keyword.unique(), *always])
 
 
 def _without_floods(pairs: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
@@ -63,6 +94,8 @@ def _without_floods(pairs: pl.DataFrame, keys: pl.Series) -> pl.DataFrame:
 
 def _in_context(hits: pl.DataFrame, lines: Lines) -> pl.DataFrame:
     """Drop the hits whose rule asks for a nearby line that is not there. That line may be noise or quoted source."""
+    if not hits["context"].is_not_null().any():
+        return hits.with_columns(context_subject=pl.lit(None, pl.String))
     at, reach = pl.col("at").cast(pl.Int64), pl.col("reach")
     hits = hits.with_row_index("hit")
     near = lines.between(
@@ -79,6 +112,8 @@ def _in_context(hits: pl.DataFrame, lines: Lines) -> pl.DataFrame:
         .unique("hit", keep="first", maintain_order=True)
         .select("hit", context_subject=_MESSAGE.str.extract(pl.col("context")), met=True)
     )
-    return hits.join(met, on="hit", how="left", maintain_order="left").filter(
-        pl.col("context").is_null() | pl.col("met")
+    return (
+        hits.join(met, on="hit", how="left", maintain_order="left")
+        .filter(pl.col("context").is_null() | pl.col("met"))
+        .drop("hit", "met")
     )

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass, field
+from enum import IntEnum
 from importlib.resources import files
 from typing import Any
 
@@ -14,8 +15,20 @@ from pipeline.regexes import ascii_classes, capturing_only
 CLASSES: dict[str, dict[str, str]] = tomllib.loads(
     files(__package__).joinpath("classes.toml").read_text(encoding="utf-8")
 )
-# Strongest first.
-TIERS = ("decisive", "cause", "symptom", "hint", "generic", "fallback")
+
+
+class Tier(IntEnum):
+    """Strongest first."""
+
+    DECISIVE = 0
+    CAUSE = 1
+    SYMPTOM = 2
+    HINT = 3
+    GENERIC = 4
+    FALLBACK = 5
+
+
+TIERS = {tier.name.lower(): tier.value for tier in Tier}
 # Where in a failed command's lines a rule may match: one bit each.
 PLACES = {"any_line": 1, "output_or_crash": 2, "output": 4, "crash": 8, "exception": 16, "last_words": 32}
 FARTHEST_CONTEXT = 200

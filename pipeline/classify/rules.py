@@ -124,7 +124,7 @@ def _row(rule: Rule, pattern: str) -> tuple[object, ...]:
         rule.subject,
         CLASSES.get(rule.error_class, {}).get("subject"),
         rule.own_package,
-        TIERS.index(rule.tier),
+        TIERS[rule.tier],
         PLACES[rule.where],
         rule.is_users,
     )

@@ -14,7 +14,14 @@ _URL = ascii_classes(r"((?:https?|file)://\S+?)(?:[#,;]|\s|$)")
 def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) -> pl.DataFrame:
     """Add the links of the requested version. Not being in the body, they take the `at` of their window's last line."""
     searches = spans.filter("release_unresolved").select(
-        "key", "first", "end", "crash_at", "none_usable", wanted=comparable(pl.col("version"))
+        "key",
+        "first",
+        "end",
+        "crash_at",
+        "none_usable",
+        wanted=comparable(pl.col("version")),
+        # What every spelling of the version starts with, after the hyphen of a file name.
+        stem=pl.col("version").str.extract(r"^v?((?:[1-9][0-9]*|0)(?:\.[1-9][0-9]*)*)(?:$|[.a-z+-])").fill_null(""),
     )
     # Without a pin, every release is meant, provided that pip could use none.
     unpinned = pl.col("wanted").is_null() & pl.col("none_usable")
@@ -29,6 +36,7 @@ def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) 
     links = (
         lines.links_between(searches)
         .join(searches, on="key", maintain_order="left")
+        .filter(pl.col("text").str.contains("-" + pl.col("stem"), literal=True))
         .filter(
             unpinned
             | (comparable(release_of(file_name(pl.col("text").str.extract(_URL)), "version")) == pl.col("wanted"))

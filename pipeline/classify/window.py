@@ -31,6 +31,7 @@ _NOISE = _starting(
     r"You are using pip|You should consider upgrading|During handling of|The above exception|Traceback \(most",
     r"Getting page|Fetch(?:ing project|ed) page|Found index url|Analyzing links|Given no hashes|Looking (?:in|up) ",
     r"warnings\.warn\(|compilation terminated|In file included from|(?:\S+: )+note: |running \w+$",
+    r"\S+: (?:In (?:member |static member )?function|At top level|In instantiation)|from \S+:\d+[,:]$",
 )
 _WARNING = _starting(r"(?:\S+: )*(?:warning|Warning|WARNING|\w+Warning|DEPRECATION|WARN)(?::|\[| [A-Z]+\d+:)")
 # What pip calls a warning, although it ends the build.
@@ -38,21 +39,24 @@ _FATAL_WARNING = _starting(r"WARNING: (?:Discarding|Retrying|Built wheel|Request
 
 # The build goes on: what went wrong before this line was survived.
 GOES_ON = (
-    r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without|falling back|of file ignored"
-    r"|fall(?:s| )back to|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
+    r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without"
+    r"|falling back|of file ignored|fall(?:s| )back to|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
 )
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
 # How configure, CMake and Meson tell what they look for. Most of what they do not find is optional.
 _STATUS = _starting(
-    r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL"
+    r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL",
+    # pip's own lines are no package's words.
+    r"(?:ERROR: |WARNING: )?(?:Could not (?:find a version|fetch URL)|No matching distribution|Discarding |Retrying |Requested )",
+    r"Collecting |Downloading |Using |Skipping link|Found link|Link requires|The package (?:http|file:)|\* http|\d+ location",
 )
 _LAST_WORDS = 20
 
 
-def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
-    """The parsed lines that lie in one of the `places`, with `message`, `places`, `stage` and `cluster`.
+def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
+    """The parsed lines with `message`, `places`, `stage` and `cluster`.
 
     A stage ends where the build shows that it went on. A cluster is one traceback or one tool's complaint.
     """
@@ -66,7 +70,7 @@ def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
     lines = lines.with_columns(quoted=in_traceback.fill_null(False)).with_columns(
         raised=pl.col("quoted").shift(fill_value=False) & ~pl.col("quoted") & ~pl.col("first")
     )
-    if not places & PLACES["any_line"]:
+    if not keep_noise:
         lines = lines.filter(~pl.col("quoted") & ~_SAID.str.starts_with("copying "))
 
     # ninja repeats the command that failed before each error.
@@ -78,7 +82,7 @@ def structure(lines: pl.DataFrame, places: int) -> pl.DataFrame:
         stage=(_SAID.str.contains(_NEW_STAGE) & ~pl.col("quoted")).cum_sum(),
         cluster=(_SAID.str.contains(_NEW_CLUSTER) & ~repeated).cum_sum(),
     )
-    if not places & PLACES["any_line"]:
+    if not keep_noise:
         lines = lines.filter("spoken")
 
     spoken = pl.col("spoken")

@@ -22,18 +22,17 @@ _AFTER_PROGRESS_BAR = ascii_classes(r"([kMG]?B/s(?: +eta [-:\d]+| +[:\d]+)? *)(E
 
 def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.DataFrame:
     """Rewrite the few logs that need it, and move them to the end. A line cut in two keeps its row."""
-    # Several patterns, as each alone is a quick search for a rare byte or fails at the line's start.
+    # First the tests that cost next to nothing a line: a rare byte, a fixed position, a second timestamp.
     tangled = body.filter(
-        _TEXT.str.contains(r"[\x1b\r\t]")
-        | _TEXT.str.contains(ascii_classes(rf"^(?:#\d+ |{_SECONDS}\.\d+Z)"))
-        | _TEXT.str.slice(11).str.contains(ascii_classes(r"T\d\d:\d\d:\d\d[, ]"))
-        | _TEXT.str.contains("B/s", literal=True)
+        _TEXT.str.contains(r"[\x1b\r\x08]")
+        | _TEXT.str.starts_with("#")
+        | (_TEXT.cast(pl.Binary).bin.slice(19, 1) == b".")
+        | _TEXT.str.slice(11).str.contains(ascii_classes(r"T\d\d:\d\d:\d\d"))
         | (_TEXT.str.len_bytes() > longest_line)
     ).filter(
-        _TEXT.str.contains(r"[\x1b\r\x08]|^#")
+        _TEXT.str.contains(r"[\x1b\r\x08]|^#[0-9]")
         | _TEXT.str.contains(_ACTIONS)
         | _TEXT.str.contains(_GLUED)
-        | _TEXT.str.contains(_AFTER_PROGRESS_BAR)
         | (_TEXT.str.len_bytes() > longest_line)
     )
     if tangled.is_empty():

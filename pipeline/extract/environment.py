@@ -10,7 +10,7 @@ from pipeline.regexes import ascii_classes
 # Each pattern captures major and minor. Link tags, specifiers and /usr/lib/python3/ are false friends.
 _IN_LINKS = r"Link requires a different Python \((\d)\.(\d+)"
 _IN_LINES = [
-    ("pip_path", r"[/\\][pP]ython(\d)\.?(\d+)[/\\](?:[lL]ib[/\\])?(?:site|dist)-packages[/\\]pip[/\\ \-]"),
+    ("pip_path", r"ython(\d)\.?(\d+)[/\\](?:[lL]ib[/\\])?(?:site|dist)-packages[/\\]pip[/\\ \-]"),
     ("pip_path", r"pip-build-env-[^/ ]+/\w+/(?:local/)?lib(?:64)?/python(\d)\.(\d+)/"),
     ("output", r"build[/\\](?:(?:lib|temp)\.[\w.-]+-|scripts-)(?:cpython-)?([23])\.?(\d{1,2})(?:[/\\\x27 ]|$)"),
     ("output", r"Copying .* to .*-py(\d)\.(\d+)\.egg-info"),

@@ -65,7 +65,7 @@ def find_facts(lines: Lines) -> pl.DataFrame:
 
 def read_messages(messages: pl.Series) -> pl.DataFrame:
     """For each message, the meaning and captures of the first pattern that matches."""
-    left = messages.rename("message").to_frame().with_row_index("position")
+    left = messages.rename("message").drop_nulls().unique().to_frame()
     found = []
     for number, message in enumerate(MESSAGES):
         pattern = f"^(?:{message.pattern})"
@@ -74,9 +74,8 @@ def read_messages(messages: pl.Series) -> pl.DataFrame:
             continue
         matched, left = left.filter(matches), left.filter(~matches)
         captured = [pl.col("message").str.extract_groups(pattern).struct.unnest()] if group_names(pattern) else []
-        found.append(matched.select("position", pl.lit(number, pl.UInt32).alias("number"), *captured))
-    schema = {"position": pl.UInt32, "number": pl.UInt32} | dict.fromkeys(CAPTURES, pl.String)
+        found.append(matched.select("message", pl.lit(number, pl.UInt32).alias("number"), *captured))
+    schema = {"message": pl.String, "number": pl.UInt32} | dict.fromkeys(CAPTURES, pl.String)
     read = pl.concat([pl.DataFrame(schema=schema), *found], how="diagonal", rechunk=True)
-    order = pl.repeat(None, len(messages), dtype=pl.UInt32, eager=True)
-    read = read[order.scatter(read["position"], pl.int_range(read.height, dtype=pl.UInt32, eager=True))]
+    read = messages.to_frame("message").join(read, on="message", how="left", maintain_order="left")
     return read.select(CAPTURES).hstack(_MEANINGS[read["number"]])

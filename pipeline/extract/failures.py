@@ -26,7 +26,7 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     # From 20.3.4 to 21.3.1 pip goes on to say that it found no release.
     discards_failed = is_fact("discarded") & pl.col("message").str.contains("Command errored out", literal=True)
     closes = (after & _STARTS & pl.col("command_failed")) | (
-        (pl.col("first") < _AT) & is_fact("aftermath", "pip_traceback")
+        (pl.col("first") < _AT) & (is_fact("aftermath", "pip_traceback") | discards_failed)
     )
     # A console repeats the command that installs requirements before it shows the output.
     closes &= ~(is_fact("aftermath") & ~pl.col("command_failed"))
