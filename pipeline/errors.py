@@ -17,3 +17,9 @@ class LakeBusyError(PiplakeError):
     """Another run is writing to the lake."""
 
     exit_status = 75
+
+
+def check_archive_name(archive: str) -> None:
+    """An empty name is most likely a shell variable that was not set, and would read a whole farm again."""
+    if not archive.strip() or not archive.isprintable():
+        raise UsageError(f"{archive!a} cannot name an archive\nNothing was written. Give a name such as piwheels.")

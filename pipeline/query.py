@@ -18,7 +18,10 @@ def connect(lake: StrPath | None = None) -> duckdb.DuckDBPyConnection:
     Its answers stay the same until it is closed, whatever is ingested meanwhile. `lake` defaults to
     $PIPLAKE_LAKE, then data/lake.
     """
-    snapshot = open_snapshot(lake_path(lake))
+    return connect_to(open_snapshot(lake_path(lake)))
+
+
+def connect_to(snapshot: Snapshot) -> duckdb.DuckDBPyConnection:
     patterns = {table: [glob.escape(str(file)) for file in snapshot.files(table)] for table in TABLES}
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     try:

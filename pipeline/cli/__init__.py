@@ -6,8 +6,13 @@ import typer
 
 from pipeline.cli.explain import explain
 from pipeline.cli.fetch import fetch
+from pipeline.cli.import_builds import import_builds
+from pipeline.cli.ingest import ingest
+from pipeline.cli.reclassify import reclassify
 from pipeline.cli.report import report
 from pipeline.cli.sql import sql
+from pipeline.cli.status import status
+from pipeline.cli.verify import verify
 from pipeline.cli.views import views
 from pipeline.errors import PiplakeError
 from pipeline.terminal import printable
@@ -19,11 +24,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(sql)
-app.command()(views)
-app.command()(report)
-app.command()(explain)
-app.command()(fetch)
+for command in (ingest, sql, views, explain, report, import_builds, reclassify, fetch, status, verify):
+    app.command()(command)
 
 
 def main() -> None:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from pipeline.lake import layout
+from pipeline import defaults
 
-DEFAULT_LAKE = Path(layout.DEFAULT_LAKE)
+DEFAULT_LAKE = Path(defaults.DEFAULT_LAKE)
 
 Lake = Annotated[Path, typer.Option("--lake", envvar="PIPLAKE_LAKE", metavar="DIR", help="The lake's folder.")]
 Archive = Annotated[str, typer.Option("--archive", metavar="NAME", help="The farm; build ids count within it.")]
@@ -17,4 +17,7 @@ Workers = Annotated[
 ]
 Rules = Annotated[
     Path | None, typer.Option("--rules", metavar="FILE", help="A TOML file of your own rules, which rank first.")
+]
+MaxLogMib = Annotated[
+    int, typer.Option("--max-log-mib", min=1, metavar="N", help="Set aside a log that is larger than this unpacked.")
 ]

@@ -1,7 +1,6 @@
 """piplake.duckdb: the views, for the stock DuckDB CLI and SQL clients."""
 
 import glob
-from collections.abc import Callable
 from pathlib import Path
 
 import xxhash
@@ -9,13 +8,14 @@ import xxhash
 from pipeline.lake.layout import CATALOG, STAGING
 from pipeline.lake.relations import definitions
 from pipeline.schema import TABLES
+from pipeline.terminal import warn_on_stderr
 from pipeline.views import literal
 
 # Says what the catalog was last given, so that most runs need not open it.
 _STAMP = f"{CATALOG}.stamp"
 
 
-def refresh_catalog(lake: Path, warn: Callable[[str], None]) -> None:
+def refresh_catalog(lake: Path) -> None:
     """In place, since the file may hold a user's own tables."""
     catalog, stamp = lake / CATALOG, lake / _STAMP
     patterns = {table: [f"{glob.escape(str(lake / table))}/*/*.parquet"] for table in TABLES}
@@ -33,7 +33,9 @@ def refresh_catalog(lake: Path, warn: Callable[[str], None]) -> None:
             connection.execute(f"ATTACH {literal(str(target))} AS lake {options}; USE lake")
             connection.execute(f"BEGIN; {script}; COMMIT; CHECKPOINT")
     except duckdb.Error as error:
-        warn(f"the views in {catalog} were not refreshed; the next run tries again. {str(error).splitlines()[0]}")
+        warn_on_stderr(
+            f"the views in {catalog} were not refreshed; the next run tries again. {str(error).splitlines()[0]}"
+        )
         return
     target.rename(catalog)
     stamp.write_bytes(wanted)

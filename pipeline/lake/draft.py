@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.frames import conform, empty
-from pipeline.lake.manifest import DataFile, Manifest
+from pipeline.lake.manifest import DataFile, Manifest, checksum
 from pipeline.lake.tables import Tables
 from pipeline.schema import TABLES, UNDATED
 
@@ -59,8 +59,7 @@ class Draft(Tables):
                 self.replace(table, [file for file in files if not file.rows], empty(table).lazy(), 0)
 
     def _write(self, table: str, month: str, rows: pl.LazyFrame, count: int) -> None:
-        file = DataFile(month, f"{self.manifest.ingest_id:06d}-{secrets.token_hex(6)}.parquet", count)
-        path = self._staging / file.name
+        path = self._staging / f"{self.manifest.ingest_id:06d}-{secrets.token_hex(6)}.parquet"
         rows.sink_parquet(path, compression="zstd", row_group_size=_ROW_GROUP_ROWS[table])
-        self.manifest.tables[table].append(file)
-        self.locations[file.name] = path
+        self.manifest.tables[table].append(DataFile(month, path.name, count, checksum(path)))
+        self.locations[path.name] = path

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from pipeline.defaults import DEFAULT_LAKE
 from pipeline.errors import PiplakeError
 from pipeline.lake.manifest import is_snapshot
 
@@ -12,7 +13,6 @@ STAGING = "staging"
 LOCK = "piplake.lock"
 CATALOG = "piplake.duckdb"
 
-DEFAULT_LAKE = "data/lake"
 # What a file system or a tool leaves in a folder that its owner calls empty.
 _CLUTTER = {"lost+found", ".DS_Store", ".gitkeep", ".gitignore"}
 

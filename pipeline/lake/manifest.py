@@ -1,9 +1,12 @@
 """What a snapshot holds, as its manifest.json says."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+import xxhash
 
 from pipeline.errors import PiplakeError
 from pipeline.schema import FORMAT_VERSION, TABLES
@@ -16,6 +19,7 @@ class DataFile(NamedTuple):
     month: str
     name: str
     rows: int
+    checksum: str
 
     def under(self, snapshot: Path, table: str) -> Path:
         return snapshot / table / f"month={self.month}" / self.name
@@ -41,6 +45,11 @@ class Manifest:
 
     def to_json(self) -> bytes:
         return json.dumps({_FORMAT_KEY: FORMAT_VERSION, **asdict(self)}).encode()
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def is_snapshot(folder: Path) -> bool:

@@ -30,6 +30,9 @@ class Tables:
     def scan(self, table: str, months: Collection[str] | None = None) -> pl.LazyFrame:
         return self.scan_files(table, self.files(table, months))
 
+    def count(self, table: str, condition: pl.Expr) -> int:
+        return int(self.scan(table).filter(condition).select(pl.len()).collect().item())
+
     def scan_each(self, table: str) -> Iterator[pl.LazyFrame]:
         """File by file, for work whose memory must not grow with the lake."""
         return (self.scan_files(table, [file]) for file in self.files(table))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,7 +16,6 @@ from pipeline.lake.draft import Draft
 from pipeline.lake.lock import writer_lock
 from pipeline.lake.manifest import Manifest, read_manifest
 from pipeline.lake.reader import open_snapshot
-from pipeline.terminal import warn_on_stderr
 
 _COUNTS = ("files", "set_aside", "builds", "farm_rows", "unpacked_bytes")
 # Files a month that are not full. A run merges less often than it would to keep to the final figure throughout.
@@ -72,9 +71,7 @@ class Writer(Draft):
 
 
 @contextmanager
-def open_writer(
-    lake: Path, command: str, archive: str | None = None, warn: Callable[[str], None] = warn_on_stderr
-) -> Iterator[Writer]:
+def open_writer(lake: Path, command: str, archive: str | None = None) -> Iterator[Writer]:
     """Creates the lake if need be. What is not committed when the block ends is dropped."""
     layout.require_room_for_lake(lake)
     if layout.current_snapshot(lake):
@@ -84,14 +81,14 @@ def open_writer(
         try:
             snapshots.mend(lake)
             writer = Writer(lake, command, archive)
-            refresh_catalog(lake, warn)
+            refresh_catalog(lake)
             yield writer
         except (OSError, pl.exceptions.ComputeError) as error:
             # Polars reports a failed write as a Parquet error.
             cause = str(error).rpartition("IO error: ")[2]
             raise PiplakeError(
                 f"piplake {command} stopped: {cause}\n"
-                f"The last snapshot of {lake} is whole. Cure the cause and run it again; piplake verify checks the lake."
+                f"The last snapshot of {lake} is whole. Cure the cause and run it again."
             ) from error
         finally:
             snapshots.remove_staging(lake)

@@ -16,7 +16,8 @@ else:
     from backports import zstd
 
 # What reading a cut or corrupt stream raises.
-DAMAGED: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error, isal_zlib.error, zstd.ZstdError)
+_ISAL_ERROR = cast(type[Exception], isal_zlib.error)  # its stub says that it is an instance
+DAMAGED: tuple[type[Exception], ...] = (EOFError, gzip.BadGzipFile, zlib.error, _ISAL_ERROR, zstd.ZstdError)
 
 _GZIP = b"\x1f\x8b"
 # The second is the skippable frame that pzstd puts first.
@@ -69,7 +70,7 @@ def _single_gzip_member(stored: bytes, limit: int) -> bytes | None:
     if not 0 < size <= min(limit, len(stored) * _MOST_DEFLATE_GAINS):
         return None
     try:
-        content: bytes = deflate.gzip_decompress(stored)
+        content = cast(bytes, deflate.gzip_decompress(stored))  # a bytearray, which a copy would not improve
     except (deflate.DeflateError, ValueError):
         return None
     another_member_follows = trailer + _GZIP + b"\x08" in stored

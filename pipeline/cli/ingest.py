@@ -1,0 +1,86 @@
+"""piplake ingest"""
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.cli.options import DEFAULT_LAKE, Archive, Json, Lake, MaxLogMib, Rules, Workers
+from pipeline.cli.progress import file_progress
+from pipeline.defaults import DEFAULT_ARCHIVE, DEFAULT_MAX_LOG_MIB
+from pipeline.terminal import counted
+
+if TYPE_CHECKING:
+    from pipeline.jobs.summaries import IngestSummary
+
+
+def ingest(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Folders, logs, tar bundles or s3://bucket/prefix.")
+    ],
+    lake: Lake = DEFAULT_LAKE,
+    workers: Workers = None,
+    archive: Archive = DEFAULT_ARCHIVE,
+    as_json: Json = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit 3 if a file was too large, or unreadable and over an hour old.")
+    ] = False,
+    rules: Rules = None,
+    max_log_mib: MaxLogMib = DEFAULT_MAX_LOG_MIB,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Read on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Read the logs that are new or changed into the lake.
+
+    \b
+    piplake ingest data/sample
+    piplake ingest /srv/mirror/logs s3://farm/logs --lake /srv/lake --json
+    """
+    if workers:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(workers))
+    from pipeline.jobs.ingest import ingest
+
+    with file_progress() as progress:
+        summary = ingest(
+            sources,
+            lake,
+            archive=archive,
+            workers=workers,
+            rules=rules,
+            max_log_mib=max_log_mib,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    print(json.dumps(asdict(summary)) if as_json else _account(summary))
+    if strict and summary.overdue:
+        print(
+            f"error: {counted(summary.overdue, 'file')} could not be read. piplake status gives the reasons.",
+            file=sys.stderr,
+        )
+        raise typer.Exit(3)
+
+
+def _account(summary: "IngestSummary") -> str:
+    lines = [
+        f"Files:  {_breakdown(summary.files, 'read')}; {summary.unchanged:,} unchanged",
+        f"Builds: {_breakdown(summary.builds, 'added')}",
+        f"Speed:  {summary.unpacked_bytes / 1e6:,.1f} MB unpacked in {summary.seconds:.1f} s "
+        f"({summary.unpacked_mb_per_s:,.0f} MB/s, {summary.files_per_s:,.0f} files/s)",
+    ]
+    if summary.same_name_other_content:
+        lines.append(
+            f"Kept both: {counted(summary.same_name_other_content, 'log')} with the path or build id of another, "
+            "but other content. Give a second farm its own --archive."
+        )
+    if summary.set_aside:
+        lines.append(f"Set aside: {counted(summary.set_aside, 'file')}. piplake status gives the reasons.")
+    return "\n".join(lines)
+
+
+def _breakdown(counts: dict[str, int], verb: str) -> str:
+    parts = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return f"{sum(counts.values()):,} {verb}" + (f" ({parts})" if parts else "")

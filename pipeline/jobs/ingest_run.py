@@ -1,0 +1,63 @@
+"""One ingest, from the listing to the commit."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from pipeline.classify.rules import load_rules, read_rules
+from pipeline.jobs import tidy
+from pipeline.jobs.harvest import Settings
+from pipeline.jobs.intake import Intake
+from pipeline.jobs.lanes import Lane
+from pipeline.jobs.plan import Planner
+from pipeline.jobs.pool import Pool
+from pipeline.jobs.relatives import Files
+from pipeline.jobs.summaries import IngestSummary
+from pipeline.lake.layout import StrPath
+from pipeline.lake.writer import open_writer
+from pipeline.sources.listing import Listing, Roots
+from pipeline.sources.store import S3_PREFIX
+
+
+def run(
+    sources: list[str],
+    lake: Path,
+    archive: str,
+    rules: StrPath | None,
+    limit: int,
+    lanes: list[Lane],
+    progress: Callable[[int, int | None], None] | None,
+) -> IngestSummary:
+    user_rules = None if rules is None else read_rules(Path(rules))
+    roots = Roots(sources, lake)
+    files = Files(limit, reaches_s3=any(source.startswith(S3_PREFIX) for source in sources))
+    with open_writer(lake, "ingest", archive) as writer, Pool(lanes) as pool:
+        if user_rules is not None:
+            writer.manifest.user_rules = user_rules
+        settings = Settings(archive, writer.manifest.user_rules, limit)
+        planner = Planner(roots, writer, settings, pool)
+        summary = IngestSummary(writer.ingest_id)
+        rule_set = load_rules(settings.user_rules).id
+        intake = Intake(writer, archive, files, summary)
+
+        read, in_bundles = 0, False
+        for result in pool.results():
+            if isinstance(result, Listing):
+                planner.add_listing(result)
+            else:
+                for bundle in result.bundles:
+                    planner.add_bundle(bundle)
+                    in_bundles = True
+                read += result.logs.height
+                intake.add(result)
+            if progress:
+                progress(read, planner.to_read if planner.knows_total and not in_bundles else None)
+        intake.flush()
+
+        tidy.forget_past_troubles(writer, archive, roots.paths, files)
+        tidy.follow_copies(writer, archive, files, intake)
+        summary.unchanged = planner.unchanged
+        summary.builds_under_older_rules = writer.count("builds", pl.col("rule_set") != rule_set)
+        writer.commit()
+    return summary

@@ -1,0 +1,111 @@
+"""A lane runs one task at a time: in this process, or in a worker process of its own."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from pipeline.jobs.tasks import Task
+
+
+class LaneCrashError(Exception):
+    """The task raised, or its worker died."""
+
+
+class Crashed(NamedTuple):
+    cause: str
+
+
+class Lane(Protocol):
+    def run(self, task: "Task") -> Iterator[Any]:
+        """The task's results, as they come. Raises LaneCrashError."""
+
+    def close(self) -> None:
+        """May be called from another thread, while a task runs."""
+
+
+def outcomes(task: "Task") -> Iterator[Any]:
+    """The task's results, then None if all went well and Crashed if not."""
+    from polars.exceptions import PanicException
+
+    try:
+        yield from task.run()
+    except (Exception, PanicException) as error:
+        yield Crashed(f"{type(error).__name__}: {error}".splitlines()[0][:300])
+    else:
+        yield None
+
+
+def results(outcomes: Iterator[Any]) -> Iterator[Any]:
+    while (outcome := next(outcomes)) is not None:
+        if isinstance(outcome, Crashed):
+            raise LaneCrashError(outcome.cause)
+        yield outcome
+
+
+class InlineLane:
+    def run(self, task: "Task") -> Iterator[Any]:
+        return results(outcomes(task))
+
+    def close(self) -> None:
+        pass
+
+
+class ProcessLane:
+    """Not multiprocessing, which would run the caller's script again, or fork a process that has threads."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._closed = False
+        self._process = _start_worker()
+
+    def run(self, task: "Task") -> Iterator[Any]:
+        process = self._process
+        assert process.stdin and process.stdout
+        try:
+            pickle.dump(task, process.stdin)
+            process.stdin.flush()
+            yield from results(map(pickle.load, repeat(process.stdout)))
+        except (EOFError, OSError, pickle.UnpicklingError):
+            with self._guard:
+                status = _end(process)
+                if not self._closed:
+                    self._process = _start_worker()
+            how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
+            raise LaneCrashError(f"the worker {how}") from None
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            _end(self._process)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _start_worker() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "pipeline.jobs.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"POLARS_MAX_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        process_group=0,  # Ctrl-C is for the parent, which ends its workers
+    )
+
+
+def _end(process: subprocess.Popen[bytes]) -> int:
+    process.kill()
+    status = process.wait()
+    for pipe in (process.stdin, process.stdout):
+        assert pipe
+        with suppress(OSError):
+            pipe.close()
+    return status

@@ -1,0 +1,26 @@
+"""What is kept of a log's content, to know it again. Part of the lake's format: a change needs a migration."""
+
+import polars as pl
+import xxhash
+
+_HEAD_LENGTHS = (64, 512, 4096, 32768)
+_BUILD_ID = r"/([0-9]{4}/[0-9]{4}/[0-9]{4})(?:\.[^/]*)?$"
+
+
+def content_hash(content: bytes | memoryview) -> int:
+    return xxhash.xxh3_64_intdigest(content) >> 1
+
+
+def head_hashes(content: bytes) -> bytes:
+    """Those of a cut copy are the start of those of the whole."""
+    view, size = memoryview(content), len(content)
+    return b"".join([xxhash.xxh3_64_digest(view[:length])[:4] for length in _HEAD_LENGTHS if length <= size])
+
+
+def log_id(archive: str, build_id: int | None, content: int) -> int:
+    return content_hash(f"{archive}\0{build_id}\0{content}".encode())
+
+
+def build_id(path: pl.Expr) -> pl.Expr:
+    """0000/1601/1502.txt.gz is 16011502."""
+    return path.str.extract(_BUILD_ID).str.replace_all("/", "", literal=True).cast(pl.Int64)
