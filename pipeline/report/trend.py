@@ -13,7 +13,8 @@ def layout(days: list[Row], spike_days: set[date]) -> dict[str, Any] | None:
     days = [day for day in days if day["failure_rate"] is not None]
     if len(days) < 2:
         return None
-    first, last = days[0]["period"], days[-1]["period"]
+    first: date = days[0]["period"]
+    last: date = days[-1]["period"]
     span = (last - first).days
     highest = max(day["failure_rate"] for day in days)
     ceiling = next(ceiling for ceiling in (0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1) if ceiling >= min(highest * 1.15, 1))
