@@ -62,7 +62,7 @@ def _confirmed(tried: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: Ru
 
 def subject() -> pl.Expr:
     """Of a hit."""
-    return pl.coalesce(_MESSAGE.str.extract(pl.col("pattern")), "context_subject", "fixed_subject")
+    return pl.coalesce(_MESSAGE.str.extract(pl.when("has_subject").then("pattern")), "context_subject", "fixed_subject")
 
 
 def _triggered(window: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:

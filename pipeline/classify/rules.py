@@ -12,7 +12,7 @@ import xxhash
 
 from pipeline.classify.rule import CLASSES, PLACES, TIERS, Rule, RuleError, check_examples, parse_rule
 from pipeline.errors import PiplakeError
-from pipeline.regexes import capturing_only, keywords
+from pipeline.regexes import capturing_only, group_names, keywords
 
 # Raise it when a change to the code can give a log another row: reclassify then reads old logs again.
 ENGINE_VERSION = 1
@@ -23,6 +23,7 @@ _COLUMNS = {
     "error_class": pl.String,
     "error_category": pl.String,
     "pattern": pl.String,
+    "has_subject": pl.Boolean,
     "unless": pl.String,
     "context": pl.String,
     "reach": pl.Int32,
@@ -118,6 +119,7 @@ def _row(rule: Rule, pattern: str) -> tuple[object, ...]:
         rule.error_class,
         rule.error_category,
         capturing_only("subject", rule.runnable(pattern)),
+        "subject" in group_names(pattern),
         rule.unless and rule.runnable(rule.unless),
         context and capturing_only("subject", rule.runnable(context)),
         -rule.within if rule.preceded_by else rule.within,

@@ -40,7 +40,8 @@ _FATAL_WARNING = _starting(r"WARNING: (?:Discarding|Retrying|Built wheel|Request
 # The build goes on: what went wrong before this line was survived.
 GOES_ON = (
     r"(?i:(?:continu(?:e|ing)|proceeding|going on|building|compiling|retrying|trying again) without"
-    r"|falling back|of file ignored|fall(?:s| )back to|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
+    r"|falling back|of file ignored|fall(?:s| )back to"
+    r"|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
 )
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
@@ -49,8 +50,10 @@ _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
 _STATUS = _starting(
     r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL",
     # pip's own lines are no package's words.
-    r"(?:ERROR: |WARNING: )?(?:Could not (?:find a version|fetch URL)|No matching distribution|Discarding |Retrying |Requested )",
-    r"Collecting |Downloading |Using |Skipping link|Found link|Link requires|The package (?:http|file:)|\* http|\d+ location",
+    r"(?:ERROR: |WARNING: )?(?:Could not (?:find a version|fetch URL)|No matching distribution"
+    r"|Discarding |Retrying |Requested )",
+    r"Collecting |Downloading |Using |Skipping link|Found link|Link requires|The package (?:http|file:)",
+    r"\* http|\d+ location",
 )
 _LAST_WORDS = 20
 

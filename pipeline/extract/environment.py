@@ -9,8 +9,10 @@ from pipeline.regexes import ascii_classes
 
 # Each pattern captures major and minor. Link tags, specifiers and /usr/lib/python3/ are false friends.
 _IN_LINKS = r"Link requires a different Python \((\d)\.(\d+)"
+_IN_PIP_PATH = r"ython(\d)\.?(\d+)[/\\](?:[lL]ib[/\\])?(?:site|dist)-packages[/\\]pip[/\\ \-]"
+_TAIL_LINES = 12
 _IN_LINES = [
-    ("pip_path", r"ython(\d)\.?(\d+)[/\\](?:[lL]ib[/\\])?(?:site|dist)-packages[/\\]pip[/\\ \-]"),
+    ("pip_path", _IN_PIP_PATH),
     ("pip_path", r"pip-build-env-[^/ ]+/\w+/(?:local/)?lib(?:64)?/python(\d)\.(\d+)/"),
     ("output", r"build[/\\](?:(?:lib|temp)\.[\w.-]+-|scripts-)(?:cpython-)?([23])\.?(\d{1,2})(?:[/\\\x27 ]|$)"),
     ("output", r"Copying .* to .*-py(\d)\.(\d+)\.egg-info"),
@@ -48,7 +50,11 @@ def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFra
     found = [stated.unique("key", keep="first")]
     unknown = runs.join(found[0], on="key", how="anti")
     found.append(_first_python(lines.links_between(unknown), _IN_LINKS, "requires_python"))
-    candidates = lines.between(unknown.join(found[1], on="key", how="anti"))
+    unknown = unknown.join(found[1], on="key", how="anti")
+    # Most failures end in pip's own traceback, which spares reading the rest.
+    tails = unknown.with_columns(first=pl.max_horizontal("first", pl.col("end").clip(_TAIL_LINES) - _TAIL_LINES))
+    found.append(_first_python(lines.between(tails), _IN_PIP_PATH, "pip_path"))
+    candidates = lines.between(unknown.join(found[2], on="key", how="anti"))
     for name, pattern in _IN_LINES:
         if candidates.is_empty():
             break

@@ -74,9 +74,12 @@ def parse(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def without_level(said: pl.Expr) -> pl.Expr:
+    labelled = said.str.starts_with("ERROR: ") | said.str.starts_with("WARNING: ")
+    # Stripping copies the text, so the few lines that need it go alone.
+    message = pl.when(labelled).then(said)
     for label in ("WARNING: ", "ERROR: ", "ERROR: ", "[present-rich] ", "[present-diagnostic] "):
-        said = said.str.strip_prefix(label)
-    return said
+        message = message.str.strip_prefix(label)
+    return pl.coalesce(message, said)
 
 
 def timestamp() -> pl.Expr:

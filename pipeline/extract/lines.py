@@ -90,7 +90,7 @@ class LineSplitter:
         self._split_pending()
         lines = pl.concat(self._slabs)
         self._slabs = []
-        links = lines.filter("is_link").drop("is_link").rechunk()
+        links = lines.filter("is_link").drop("is_link")
         body = lines.filter(~pl.col("is_link")).drop("is_link")
         is_separator = body["text"] == _SEPARATOR
         starts = body["row"].filter(is_separator)
