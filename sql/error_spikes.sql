@@ -17,12 +17,12 @@ causes AS (
     SELECT
         archive,
         date,
-        if(grouping(signature) = 1, 'class', 'signature') AS kind,
+        CASE WHEN grouping(signature) = 1 THEN 'class' ELSE 'signature' END AS kind,
         error_class,
         signature,
         count(*) AS failures,
         count(DISTINCT package) AS packages,
-        count(DISTINCT if(package IS NULL, hash(log_id, run), hash(package, version))) AS releases,
+        count(DISTINCT CASE WHEN package IS NULL THEN hash(log_id, run) ELSE hash(package, version) END) AS releases,
         min(log_id) AS log_id
     FROM builds
     WHERE date IS NOT NULL AND outcome = 'failure'
@@ -68,7 +68,8 @@ COMMENT ON COLUMN error_spikes.kind IS 'class or signature. One incident often h
 COMMENT ON COLUMN error_spikes.error_class IS 'The class that rose, or the class of the signature.';
 COMMENT ON COLUMN error_spikes.signature IS 'The signature that rose; NULL where kind is class.';
 COMMENT ON COLUMN error_spikes.failures IS 'Failures with this cause on that day.';
-COMMENT ON COLUMN error_spikes.packages IS 'Distinct packages among them. 1 points to a burst of one package''s releases.';
+COMMENT ON COLUMN error_spikes.packages IS
+    'Distinct packages among them. 1 points to a burst of one package''s releases.';
 COMMENT ON COLUMN error_spikes.builds IS 'Finished builds on that day.';
 COMMENT ON COLUMN error_spikes.rate IS 'failures / builds.';
 COMMENT ON COLUMN error_spikes.trailing_failures IS 'As failures, for the 28 days before.';

@@ -22,8 +22,10 @@ SELECT
 FROM counted
 ORDER BY date;
 
-COMMENT ON VIEW failure_rate_by_date IS 'How does the failure rate move from day to day? One row per date, NULL included.';
-COMMENT ON COLUMN failure_rate_by_date.date IS 'The day on which the build began; NULL for undated logs, as from pip before 19.';
+COMMENT ON VIEW failure_rate_by_date IS
+    'How does the failure rate move from day to day? One row per date, NULL included.';
+COMMENT ON COLUMN failure_rate_by_date.date IS
+    'The day on which the build began; NULL for undated logs, as from pip before 19.';
 COMMENT ON COLUMN failure_rate_by_date.builds IS 'All pip runs, retries included.';
 COMMENT ON COLUMN failure_rate_by_date.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_date.failures IS 'Runs that failed.';

@@ -26,7 +26,8 @@ ORDER BY _python_order(python) NULLS LAST;
 COMMENT ON VIEW failure_rate_by_python IS 'How often do builds fail on each Python? One row per Python, NULL included.
 The groups are not like for like: newer Pythons get the hard cases, and whether a log shows its Python depends on the
 outcome.';
-COMMENT ON COLUMN failure_rate_by_python.python IS 'As 3.10; NULL where neither the log nor the farm''s table shows it.';
+COMMENT ON COLUMN failure_rate_by_python.python IS
+    'As 3.10; NULL where neither the log nor the farm''s table shows it.';
 COMMENT ON COLUMN failure_rate_by_python.builds IS 'All pip runs, retries included.';
 COMMENT ON COLUMN failure_rate_by_python.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_python.failures IS 'Runs that failed.';

@@ -1,46 +1,47 @@
 -- How often do builds fail, by any mix of package, Python, period and error class? One row per group.
 -- By class, the denominator is all finished builds of the group, so its classes add up to its rate.
+-- The steps are macros of their own, since DuckDB 1.4 cannot read a WITH in a macro that DuckDB 2 has stored.
+CREATE OR REPLACE MACRO _counted(dimensions, since, until, ready_made) AS TABLE
+SELECT
+    CASE WHEN list_contains(dimensions, 'archive') THEN archive END AS archive,
+    CASE WHEN list_contains(dimensions, 'package') THEN package END AS package,
+    CASE WHEN list_contains(dimensions, 'python') THEN python END AS python,
+    CASE
+        WHEN list_contains(dimensions, 'day') THEN date
+        WHEN list_contains(dimensions, 'week') THEN date_trunc('week', date)::DATE
+        WHEN list_contains(dimensions, 'month') THEN date_trunc('month', date)::DATE
+        WHEN list_contains(dimensions, 'quarter') THEN date_trunc('quarter', date)::DATE
+        WHEN list_contains(dimensions, 'year') THEN date_trunc('year', date)::DATE
+    END AS period,
+    CASE WHEN list_contains(dimensions, 'error_class') THEN error_class END AS error_class,
+    count(*) AS runs,
+    count(*) FILTER (outcome = 'success') AS succeeded,
+    count(*) FILTER (outcome = 'failure') AS failures,
+    count(*) FILTER (builds.python IS NULL) AS unknown_python
+FROM builds
+WHERE (since IS NULL OR date >= since::DATE)
+    AND (until IS NULL OR date <= until::DATE)
+    AND (ready_made OR from_source IS DISTINCT FROM false)
+GROUP BY 1, 2, 3, 4, 5;
+
+CREATE OR REPLACE MACRO _with_totals(dimensions, since, until, ready_made) AS TABLE
+SELECT
+    archive,
+    package,
+    python,
+    period,
+    error_class,
+    (sum(runs) OVER all_classes)::BIGINT AS builds,
+    (sum(succeeded) OVER all_classes)::BIGINT AS successes,
+    failures,
+    (sum(succeeded + failures) OVER all_classes)::BIGINT AS finished,
+    sum(unknown_python) OVER all_pythons / sum(runs) OVER all_pythons AS unknown_python_share
+FROM _counted(dimensions, since, until, ready_made)
+WINDOW
+    all_classes AS (PARTITION BY archive, package, python, period),
+    all_pythons AS (PARTITION BY archive, package, period);
+
 CREATE OR REPLACE MACRO failure_rates(dimensions, since := NULL, until := NULL, ready_made := true) AS TABLE
-WITH counted AS (
-    SELECT
-        if(list_contains(dimensions, 'archive'), archive, NULL) AS archive,
-        if(list_contains(dimensions, 'package'), package, NULL) AS package,
-        if(list_contains(dimensions, 'python'), python, NULL) AS python,
-        CASE
-            WHEN list_contains(dimensions, 'day') THEN date
-            WHEN list_contains(dimensions, 'week') THEN date_trunc('week', date)::DATE
-            WHEN list_contains(dimensions, 'month') THEN date_trunc('month', date)::DATE
-            WHEN list_contains(dimensions, 'quarter') THEN date_trunc('quarter', date)::DATE
-            WHEN list_contains(dimensions, 'year') THEN date_trunc('year', date)::DATE
-        END AS period,
-        if(list_contains(dimensions, 'error_class'), error_class, NULL) AS error_class,
-        count(*) AS runs,
-        count(*) FILTER (outcome = 'success') AS succeeded,
-        count(*) FILTER (outcome = 'failure') AS failures,
-        count(*) FILTER (builds.python IS NULL) AS unknown_python
-    FROM builds
-    WHERE (since IS NULL OR date >= since::DATE)
-        AND (until IS NULL OR date <= until::DATE)
-        AND (ready_made OR from_source IS DISTINCT FROM false)
-    GROUP BY 1, 2, 3, 4, 5
-),
-with_totals AS (
-    SELECT
-        archive,
-        package,
-        python,
-        period,
-        error_class,
-        (sum(runs) OVER all_classes)::BIGINT AS builds,
-        (sum(succeeded) OVER all_classes)::BIGINT AS successes,
-        failures,
-        (sum(succeeded + failures) OVER all_classes)::BIGINT AS finished,
-        sum(unknown_python) OVER all_pythons / sum(runs) OVER all_pythons AS unknown_python_share
-    FROM counted
-    WINDOW
-        all_classes AS (PARTITION BY archive, package, python, period),
-        all_pythons AS (PARTITION BY archive, package, period)
-)
 SELECT
     * EXCLUDE (finished, unknown_python_share),
     builds - finished AS incomplete,
@@ -48,11 +49,13 @@ SELECT
     _wilson(failures, finished, -1.959964e0) AS rate_low,
     _wilson(failures, finished, 1.959964e0) AS rate_high,
     unknown_python_share
-FROM with_totals
+FROM _with_totals(dimensions, since, until, ready_made)
 WHERE CASE
     WHEN NOT list_has_all(
         ['archive', 'package', 'python', 'error_class', 'day', 'week', 'month', 'quarter', 'year'], dimensions
-    ) THEN error('failure_rates groups by archive, package, python, error_class, and day, week, month, quarter or year')
+    ) THEN error(
+        'failure_rates groups by archive, package, python, error_class, and day, week, month, quarter or year'
+    )
     ELSE failures > 0 OR NOT list_contains(dimensions, 'error_class')
 END
 ORDER BY archive, package, period, _python_order(python) NULLS LAST, failures DESC, error_class;

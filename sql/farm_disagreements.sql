@@ -24,11 +24,12 @@ judged AS (
     SELECT
         concat_ws(
             ', ',
-            if(log_id IS NULL, 'no_log', NULL),
-            if(log_package <> farm_package, 'package', NULL),
-            if(log_version <> farm_version, 'version', NULL),
-            if(replace(log_python, '.', '') <> nullif(regexp_extract(abi_tag, '^cp(\d\d+)', 1), ''), 'python', NULL),
-            if(log_outcome <> farm_outcome AND log_outcome <> 'incomplete', 'outcome', NULL)
+            CASE WHEN log_id IS NULL THEN 'no_log' END,
+            CASE WHEN log_package <> farm_package THEN 'package' END,
+            CASE WHEN log_version <> farm_version THEN 'version' END,
+            CASE WHEN replace(log_python, '.', '') <> nullif(regexp_extract(abi_tag, '^cp(\d\d+)', 1), '')
+                THEN 'python' END,
+            CASE WHEN log_outcome <> farm_outcome AND log_outcome <> 'incomplete' THEN 'outcome' END
         ) AS disagreement,
         *
     FROM paired
@@ -42,7 +43,8 @@ COMMENT ON VIEW farm_disagreements IS
 a log does not show is no disagreement, nor is an incomplete log.';
 COMMENT ON COLUMN farm_disagreements.archive IS 'The farm, as named by --archive.';
 COMMENT ON COLUMN farm_disagreements.build_id IS 'The farm''s id.';
-COMMENT ON COLUMN farm_disagreements.disagreement IS 'no_log, or those of package, version, python, outcome that differ.';
+COMMENT ON COLUMN farm_disagreements.disagreement IS
+    'no_log, or those of package, version, python, outcome that differ.';
 COMMENT ON COLUMN farm_disagreements.built_at IS 'When the farm stored its row, in UTC.';
 COMMENT ON COLUMN farm_disagreements.built_by IS 'The builder; 0 for a wheel imported by hand, which has no build log.';
 COMMENT ON COLUMN farm_disagreements.log_package IS 'The package, as the log gives it.';

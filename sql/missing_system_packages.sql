@@ -40,7 +40,7 @@ mapped AS (
     SELECT
         still_lacking.*,
         apt_package,
-        if(apt_package IS NULL, (still_lacking.error_class, still_lacking.subject), NULL) AS unmapped
+        CASE WHEN apt_package IS NULL THEN (still_lacking.error_class, still_lacking.subject) END AS unmapped
     FROM still_lacking
     LEFT JOIN _apt_packages AS apt
         ON apt.error_class = still_lacking.error_class AND lower(apt.subject) = lower(still_lacking.subject)

@@ -71,7 +71,8 @@ COMMENT ON COLUMN package_status.date IS 'The day of the build that gave the sta
 COMMENT ON COLUMN package_status.wheel IS 'Its wheel, if any.';
 COMMENT ON COLUMN package_status.error_class IS 'Why it failed or is degraded.';
 COMMENT ON COLUMN package_status.subject IS 'What the class is about.';
-COMMENT ON COLUMN package_status.failed_requirement IS 'The build requirement at fault, if it is not the package itself.';
+COMMENT ON COLUMN package_status.failed_requirement IS
+    'The build requirement at fault, if it is not the package itself.';
 COMMENT ON COLUMN package_status.evidence IS 'The line that shows the cause.';
 COMMENT ON COLUMN package_status.log_id IS 'The log, to look up in builds and events.';
 COMMENT ON COLUMN package_status.path IS 'Where the log was last found.';

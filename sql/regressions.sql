@@ -36,8 +36,8 @@ verdicts AS (
 neighbours AS (
     SELECT
         archive, package, python, version_rank,
-        lag(if(has_built, version, NULL)) OVER releases AS built_version,
-        lead(if(has_built, version, NULL) IGNORE NULLS) OVER releases AS fixed_in
+        lag(CASE WHEN has_built THEN version END) OVER releases AS built_version,
+        lead(CASE WHEN has_built THEN version END IGNORE NULLS) OVER releases AS fixed_in
     FROM verdicts
     WINDOW releases AS (PARTITION BY archive, package, python ORDER BY version_rank)
     QUALIFY NOT has_built

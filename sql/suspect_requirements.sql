@@ -104,4 +104,4 @@ COMMENT ON COLUMN suspect_requirements.rate_before IS 'failures_before / builds_
 COMMENT ON COLUMN suspect_requirements.share_naming_it IS
     'Share of all finished builds whose log names a version of this requirement. The rest are out of sight.';
 COMMENT ON COLUMN suspect_requirements.share_naming_any IS
-    'Share of all finished builds whose log names any build requirement. A plain setup.py build before pip 25.3 may not.';
+    'Share of all finished builds whose log names any build requirement. Plain setup.py builds often name none.';

@@ -14,6 +14,7 @@ from view_rows import ask, built, cut_off, failed, write_lake
 
 import pipeline
 from pipeline import catalog
+from pipeline.views import statements
 
 NAMES = sorted(path.stem for path in (REPOSITORY / "sql").glob("*.sql"))
 CALLS = [name + "(['python'])" * (name == "failure_rates") for name in NAMES]
@@ -58,6 +59,11 @@ def test_the_stock_cli_gives_the_same_answers_as_connect(tmp_path):
 
     with pipeline.connect(lake) as connection:
         assert [answer["n"] for answer in answers] == [len(connection.sql(f"FROM {call}").fetchall()) for call in CALLS]
+
+
+def test_no_view_uses_what_duckdb_1_cannot_read_from_the_catalog():
+    """DuckDB 2 stores if() as a function, which older clients lack. CASE works in all."""
+    assert not re.search(r"\bif\s*\(", "".join(statements()), re.IGNORECASE)
 
 
 def test_the_views_need_no_polars():

@@ -17,4 +17,6 @@ CASE WHEN hits > 0 AND hits < trials THEN hits * ln(hits / trials) + (trials - h
 CREATE OR REPLACE MACRO _jumped(hits, trials, hits_before, trials_before) AS
 hits >= 5
 AND _wilson(hits, trials, -1.959964e0) > 2 * hits_before / trials_before
-AND 2 * (_fit(hits, trials) + _fit(hits_before, trials_before) - _fit(hits + hits_before, trials + trials_before)) >= 16;
+AND 16 <= 2 * (
+    _fit(hits, trials) + _fit(hits_before, trials_before) - _fit(hits + hits_before, trials + trials_before)
+);

@@ -33,8 +33,8 @@ keyed AS (
             ELSE 4
         END AS stage,
         TRY_CAST('0' || part.pre_number AS HUGEINT) AS pre,
-        if(part.post = '', -1, TRY_CAST('0' || regexp_extract(part.post, '\d+') AS HUGEINT)) AS post,
-        if(part.dev = '', NULL, TRY_CAST('0' || regexp_extract(part.dev, '\d+') AS HUGEINT)) AS dev,
+        CASE WHEN part.post = '' THEN -1 ELSE TRY_CAST('0' || regexp_extract(part.post, '\d+') AS HUGEINT) END AS post,
+        CASE WHEN part.dev = '' THEN NULL ELSE TRY_CAST('0' || regexp_extract(part.dev, '\d+') AS HUGEINT) END AS dev,
         -- Numbers in a local label are padded so that they sort as text, and marked so that they follow words.
         regexp_replace(
             regexp_replace(translate(part.local, '-_', '..'), '\b(\d+)\b', '~' || repeat('0', 20) || '\1', 'g'),
@@ -46,7 +46,8 @@ SELECT
     version,
     is_valid,
     dense_rank() OVER (
-        ORDER BY is_valid, epoch NULLS FIRST, numbers, stage, pre, post, dev NULLS LAST, label, if(is_valid, '', version)
+        ORDER BY is_valid, epoch NULLS FIRST, numbers, stage, pre, post, dev NULLS LAST, label,
+            CASE WHEN is_valid THEN '' ELSE version END
     ) AS version_rank
 FROM keyed;
 
