@@ -73,6 +73,7 @@ def test_a_wrong_clock_does_not_move_the_report_into_the_future():
     [
         ([], "No builds yet"),
         ([built()], "0 of 1 finished builds failed."),
+        ([built(day=-1), failed()], "1 of 1 finished builds failed: too few to compare"),
         ([cut_off(), cut_off(day=-1)], "No build reached a verdict"),
         ([cut_off(), failed(day=-1), failed(day=-5)], "No build reached a verdict"),
         ([failed("", "missing_tool", None, None), failed("a", "missing_tool", None, None)], "All builds 2 of 2"),
