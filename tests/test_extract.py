@@ -163,6 +163,19 @@ def test_a_log_larger_than_a_slab_reads_as_a_small_one(monkeypatch):
     assert all(a.equals(b) for a, b in zip(whole, analysed(ISOLATED, FAILED, ISOLATED), strict=True))
 
 
+def test_a_flood_of_lines_is_thinned_but_keeps_its_cause(monkeypatch):
+    monkeypatch.setattr(lines, "SLAB_BYTES", 1 << 20)
+    monkeypatch.setattr(lines, "MOST_LINES", 100)
+    flood = "step\n" * 30_000
+    splitter = lines.LineSplitter()
+    splitter.add(
+        log := failed_build(f"{flood}a.c:1:10: fatal error: ffi.h: No such file or directory\n{flood}").encode()
+    )
+
+    assert splitter.finish().body.height < 25_000
+    has(build(log), subject="ffi.h", evidence_line=30_007)
+
+
 LINES = [*ISOLATED.encode().splitlines(), *FAILED.splitlines(), b"\x1b[31mKilled", b"#5 1.0 Collecting a==1", b"\xff\r"]
 LOGS = st.lists(st.sampled_from(LINES), max_size=25).map(b"\n".join) | st.binary(max_size=40)
 

@@ -8,7 +8,7 @@ from pipeline.classify.rule import Tier
 from pipeline.classify.rules import RuleSet
 from pipeline.classify.search import with_release_links, without_other_indexes
 from pipeline.classify.subjects import tidy
-from pipeline.classify.window import GOES_ON, structure
+from pipeline.classify.window import GOES_ON, structure, without_chatter
 from pipeline.extract.grammar import parse
 from pipeline.extract.lines import Lines
 from pipeline.regexes import ascii_classes
@@ -31,9 +31,12 @@ def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rule
     spans = pl.concat(
         [failed.with_columns(survived=False), _given_up(lines, compiled).with_columns(survived=True)], how="diagonal"
     ).sort("key")
-    window = parse(lines.between(spans)).join(spans.select("key", "crash_at"), on="key", maintain_order="left")
+    # A user's rule may be about any line at all.
+    keep_noise = any(rule.where == "any_line" for rule in rules.rules)
+    window = lines.between(spans) if keep_noise else without_chatter(lines.between(spans))
+    window = parse(window).join(spans.select("key", "crash_at"), on="key", maintain_order="left")
     window = with_release_links(without_other_indexes(window), spans, lines)
-    window = structure(window, keep_noise=any(rule.where == "any_line" for rule in rules.rules))
+    window = structure(window, keep_noise=keep_noise)
     hits = find_hits(window, spans, lines, rules)
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())

@@ -12,6 +12,7 @@ from pipeline.regexes import ascii_classes
 _MESSAGE, _TIER = pl.col("message"), pl.col("tier")
 # Of a flood of lines for one pattern in one run, only so many at each end are tried.
 _FLOOD = 500
+_SLICE_LINES = 20_000
 
 
 # A scratch file that a build compiles to learn what the system has.
@@ -23,7 +24,11 @@ _PROBE = ascii_classes(
 
 def find_hits(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: RuleSet) -> pl.DataFrame:
     """The window's lines, once for each matcher that holds there and could decide, with the matcher's columns."""
-    pairs = _without_floods(_triggered(window, rules), window["key"])
+    numbered = window.with_row_index("position")
+    # In slices, as a line can trigger dozens of patterns.
+    slices = (numbered.slice(start, _SLICE_LINES) for start in range(0, window.height or 1, _SLICE_LINES))
+    pairs = pl.concat(_without_floods(_triggered(lines, rules), window["key"]) for lines in slices)
+    pairs = _without_floods(pairs, window["key"])
     pairs = pairs.hstack(rules.matchers.select("pattern", "place", "tier")[pairs["matcher"]])
     # Sorted, so that Polars compiles each pattern once.
     tried = (
@@ -65,13 +70,12 @@ def subject() -> pl.Expr:
     return pl.coalesce(_MESSAGE.str.extract(pl.when("has_subject").then("pattern")), "context_subject", "fixed_subject")
 
 
-def _triggered(window: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+def _triggered(numbered: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
     """Pairs of a line's `position` and a `matcher` that may hold there."""
     keyed = rules.triggers.drop_nulls()
     words = _MESSAGE.str.extract_many(
         keyed["keyword"].unique().implode(), ascii_case_insensitive=True, overlapping=True
     )
-    numbered = window.select("message", "places").with_row_index("position")
     found = numbered.select("position", keyword=words).explode("keyword").drop_nulls()
     by_keyword = found.with_columns(pl.col("keyword").str.to_lowercase()).join(keyed, on="keyword").drop("keyword")
     always = [

@@ -49,11 +49,11 @@ def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) 
 def without_other_indexes(window: pl.DataFrame) -> pl.DataFrame:
     """A failure to fetch counts only for the main index, which pip lists first: an extra one often lacks a project."""
     unfetched = _SAID.str.starts_with("Could not fetch URL ")
-    if not window.select(unfetched.any()).item():
-        return window
     key = pl.col("key")
+    searches = window.filter(key.is_in(window.filter(unfetched)["key"].implode()))
     heading = _SAID.shift().str.contains("location(s) to search", literal=True) & _SAID.str.starts_with("* ")
     main = pl.when(key.ne_missing(key.shift())).then(pl.lit("")).when(heading).then(_SAID.str.slice(2)).forward_fill()
     # pip hides credentials in one line and not always in the other, so compare what follows them.
     place = pl.when(unfetched).then(main).str.replace(r"^.*(?:@|://)", "")
-    return window.filter(~unfetched | _SAID.str.contains(place, literal=True))
+    others = searches.filter(unfetched & ~_SAID.str.contains(place, literal=True))
+    return window.filter(~pl.col("at").is_in(others["at"].implode()))

@@ -4,6 +4,7 @@ import polars as pl
 
 from pipeline.classify.rule import PLACES
 from pipeline.extract.grammar import without_level
+from pipeline.extract.lines import TROUBLE
 from pipeline.regexes import any_of, ascii_classes
 
 _KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")
@@ -33,6 +34,9 @@ _NOISE = _starting(
     r"warnings\.warn\(|compilation terminated|In file included from|(?:\S+: )+note: |running \w+$",
     r"\S+: (?:In (?:member |static member )?function|At top level|In instantiation)|from \S+:\d+[,:]$",
 )
+_CHATTER = ascii_classes(
+    r"^[-\dT:, ]*(?:(?:copying|creating|writing|adding) |\| |[^\s:]+(?::\d+)*: (?:In function|note: |warning: ))"
+)
 _WARNING = _starting(r"(?:\S+: )*(?:warning|Warning|WARNING|\w+Warning|DEPRECATION|WARN)(?::|\[| [A-Z]+\d+:)")
 # What pip calls a warning, although it ends the build.
 _FATAL_WARNING = _starting(r"WARNING: (?:Discarding|Retrying|Built wheel|Requested|pip is configured|Generating meta)")
@@ -56,6 +60,13 @@ _STATUS = _starting(
     r"\* http|\d+ location",
 )
 _LAST_WORDS = 20
+_KEPT_AT_EACH_END = 10_000
+_LONGEST_MATCHED = 1500
+
+
+def without_chatter(lines: pl.DataFrame) -> pl.DataFrame:
+    """Drop, before they are even parsed, the kinds of noise that come by the thousand."""
+    return lines.filter(~pl.col("text").str.contains(_CHATTER))
 
 
 def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
@@ -74,7 +85,7 @@ def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
         raised=pl.col("quoted").shift(fill_value=False) & ~pl.col("quoted") & ~pl.col("first")
     )
     if not keep_noise:
-        lines = lines.filter(~pl.col("quoted") & ~_SAID.str.starts_with("copying "))
+        lines = lines.filter(~pl.col("quoted"))
 
     # ninja repeats the command that failed before each error.
     repeated = _SAID.shift().str.starts_with("FAILED: ").fill_null(False)
@@ -87,6 +98,7 @@ def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
     )
     if not keep_noise:
         lines = lines.filter("spoken")
+    lines = _bounded(lines)
 
     spoken = pl.col("spoken")
     crash = (pl.col("at") >= pl.col("crash_at")).fill_null(False)
@@ -106,3 +118,17 @@ def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
     }
     bits = sum((inside.cast(pl.UInt8) * PLACES[name] for name, inside in lies_in.items()), pl.lit(1, pl.UInt8))
     return lines.select("key", "at", "row", "stage", "cluster", "spoken", message=without_level(_SAID), places=bits)
+
+
+def _bounded(lines: pl.DataFrame) -> pl.DataFrame:
+    """Both ends of a long line; of a run with very many, the first and last of all and of those about trouble."""
+
+    def outer(chosen: pl.Expr) -> pl.Expr:
+        rank = chosen.cum_sum().over("key")
+        return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum().over("key")))
+
+    if lines["key"].rle().struct.field("len").gt(2 * _KEPT_AT_EACH_END).any():
+        lines = lines.filter(outer(_SAID.is_not_null()) | outer(_SAID.str.contains(TROUBLE)))
+    long = pl.when(_SAID.str.len_bytes() > _LONGEST_MATCHED).then(_SAID)
+    ends = long.str.head(_LONGEST_MATCHED * 2 // 3) + " ... " + long.str.tail(_LONGEST_MATCHED // 3)
+    return lines.with_columns(said=pl.coalesce(ends, _SAID))

@@ -6,6 +6,9 @@ from pipeline.regexes import ascii_classes
 
 _TEXT = pl.col("text")
 
+_SLICE_LINES = 100_000
+_MOST_REDRAWS = 20_000
+
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78])"
 _SPINNER = r"[-\\|/ ]\x08"
 _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
@@ -40,8 +43,18 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     logs = starts.search_sorted(tangled["row"], side="right").unique()
     body = body.with_columns(log=_TEXT.is_null().cum_sum())
     chosen = body["log"].is_in(logs.implode())
-    plain = _without_prefixes(_as_shown(body.filter(chosen), longest_line))
+    # In slices, as each step of the rewriting copies the text.
+    slices = _with_few_redraws(body.filter(chosen)).iter_slices(_SLICE_LINES)
+    plain = _without_prefixes(pl.concat(_as_shown(lines, longest_line) for lines in slices))
     return pl.concat([body.filter(~chosen).head(-1), plain, body.tail(1)], rechunk=True).drop("log")
+
+
+def _with_few_redraws(lines: pl.DataFrame) -> pl.DataFrame:
+    """Each redraw becomes a line. Once a log has had very many, keep only what a terminal would show in the end."""
+    redraws = _TEXT.str.count_matches("\r", literal=True)
+    flooded = (redraws > 0) & (redraws.cum_sum().over("log") > _MOST_REDRAWS)
+    last = pl.when(flooded).then(_TEXT).str.tail(1000).str.extract(r"([^\r]*)\r*$")
+    return lines.with_columns(text=pl.coalesce(last, _TEXT))
 
 
 def _as_shown(lines: pl.DataFrame, longest_line: int) -> pl.DataFrame:

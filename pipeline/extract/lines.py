@@ -12,10 +12,10 @@ from pipeline.extract.grammar import LINK, SIEVE
 # Small enough to be split while it is still in the processor's cache.
 SLAB_BYTES = 8 << 20
 LONGEST_LINE = 4000
-# A slab of one giant log with more lines than this is thinned, so that memory follows bytes and not lines.
-_DENSE_SLAB = 100_000
-_KEPT_AT_EACH_END = 10_000
-_TROUBLE = r"(?i)error|fatal|fail|not found|no such|cannot|killed|denied|no space"
+# Past so many lines of one log, each further slab is thinned, so that memory follows bytes and not lines.
+MOST_LINES = 1_000_000
+_KEPT_AT_EACH_END = 5_000
+TROUBLE = r"(?i)error|fatal|fail|not found|no such|cannot|killed|denied|no space"
 
 # Stands before each log. Random, so that no log can hold it.
 _SEPARATOR = f"#{secrets.token_hex(5)}"
@@ -77,8 +77,11 @@ class LineSplitter:
         content = content.removeprefix(b"\xef\xbb\xbf")
         if len(content) > SLAB_BYTES:
             self._split_pending()
+            kept = 0
             for piece in _pieces(content):
-                self._slabs.append(_thinned(self._split(piece)))
+                slab = self._split(piece)
+                kept += slab.height
+                self._slabs.append(slab if kept <= MOST_LINES else _thinned(slab))
             return
         self._pending.append(content)
         self._pending_size += len(content)
@@ -128,13 +131,11 @@ def _pieces(content: bytes) -> Iterator[bytes]:
 
 
 def _thinned(slab: pl.DataFrame) -> pl.DataFrame:
-    """Of a flood of short lines, the first and last of all, of the facts and of those that speak of trouble."""
-    if slab.height <= _DENSE_SLAB:
-        return slab
+    """The first and last of all lines, of the facts and of those that speak of trouble."""
 
     def outer(chosen: pl.Expr) -> pl.Expr:
         rank = chosen.cum_sum()
         return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum()))
 
     text = pl.col("text")
-    return slab.filter(outer(text.is_not_null()) | outer(text.str.contains(SIEVE)) | outer(text.str.contains(_TROUBLE)))
+    return slab.filter(outer(text.is_not_null()) | outer(text.str.contains(SIEVE)) | outer(text.str.contains(TROUBLE)))
