@@ -9,6 +9,7 @@ from pipeline.classify.causes import find_causes
 from pipeline.classify.rules import RuleSet
 from pipeline.extract import builds, environment, events, failures
 from pipeline.extract.facts import find_facts
+from pipeline.extract.grammar import seconds
 from pipeline.extract.lines import Lines
 from pipeline.extract.runs import mark_phases, split_runs
 from pipeline.frames import SCHEMAS
@@ -47,7 +48,7 @@ def analyse(lines: Lines, rules: RuleSet) -> Analysis:
             "failed_requirement", pl.when(pl.col("error_class") == "dependency_unresolved").then("subject")
         ),
         date=pl.col("started_at").dt.date(),
-        duration_s=(pl.col("ended_at") - pl.col("started_at")).dt.total_microseconds() / 1e6,
+        duration_s=seconds(pl.col("ended_at") - pl.col("started_at")),
         rule_set=pl.lit(rules.id),
     )
     numbers = runs.select("key", "log", "run")

@@ -129,3 +129,14 @@ def test_an_install_with_nothing_to_do_is_a_success():
 
     assert summary(satisfied) == [("wheel", "0.40", "success", None, None)]
     assert summary(satisfied + "Collecting demo==1.0\n") == [("demo", "1.0", "incomplete", None, None)]
+
+
+@pytest.mark.parametrize("prefix", [ACTIONS, "#9 7.312 "])
+def test_links_are_read_behind_a_prefix(prefix):
+    verbose = (
+        "1 location(s) to search for versions of demo:\n"
+        "  Skipping link: No binaries permitted for demo: https://files.index.example/demo-1.0-py3-none-any.whl\n"
+        "ERROR: No matching distribution found for demo==1.0\n"
+    )
+
+    assert summary(prefixed(prefix, verbose)) == [("demo", "1.0", "failure", "no_sdist", None)]

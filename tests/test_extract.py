@@ -176,6 +176,12 @@ def test_a_flood_of_lines_is_thinned_but_keeps_its_cause(monkeypatch):
     has(build(log), subject="ffi.h", evidence_line=30_007)
 
 
+def test_durations_are_the_same_alone_and_in_a_batch():
+    log = "2024-05-01T09:00:00,000 Collecting demo==1.0\n2024-05-01T09:00:01,249 Successfully built demo"
+
+    assert analysed(log, log, log).builds["duration_s"].to_list() == [build(log)["duration_s"]] * 3 == [1.249] * 3
+
+
 LINES = [*ISOLATED.encode().splitlines(), *FAILED.splitlines(), b"\x1b[31mKilled", b"#5 1.0 Collecting a==1", b"\xff\r"]
 LOGS = st.lists(st.sampled_from(LINES), max_size=25).map(b"\n".join) | st.binary(max_size=40)
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pipeline.extract.files import comparable, file_name, release_of
-from pipeline.extract.grammar import parse
+from pipeline.extract.grammar import LINK
 from pipeline.extract.lines import Lines
 from pipeline.regexes import ascii_classes
 
@@ -41,9 +41,15 @@ def with_release_links(window: pl.DataFrame, spans: pl.DataFrame, lines: Lines) 
             unpinned
             | (comparable(release_of(file_name(pl.col("text").str.extract(_URL)), "version")) == pl.col("wanted"))
         )
-        .with_columns(at=pl.col("end") - 1)
+        # Whatever stands before the message: a timestamp, or the prefix of a CI job.
+        .with_columns(
+            at=pl.col("end") - 1,
+            said=pl.col("text").str.extract(f"{LINK}.*", 0).str.strip_chars(),
+            stamp_width=pl.lit(0, pl.UInt32),
+            indent=pl.lit(0, pl.Int32),
+        )
     )
-    return pl.concat([window, parse(links).select(window.columns)]).sort("key", "row", maintain_order=True)
+    return pl.concat([window, links.select(window.columns)]).sort("key", "row", maintain_order=True)
 
 
 def without_other_indexes(window: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import polars as pl
 
 from pipeline.extract.facts import is_fact
 from pipeline.extract.files import file_name, size_in_bytes
+from pipeline.extract.grammar import seconds
 from pipeline.extract.lines import Lines
 from pipeline.frames import normalised
 
@@ -49,9 +50,7 @@ def events(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFram
         count=pl.when(is_fact("search"))
         .then((search_over - links).cast(pl.Int32))
         .otherwise(pl.col("count").cast(pl.Int32, strict=False)),
-        duration_s=pl.when(starts & outer & ended.is_null()).then(
-            (pl.coalesce(phase_over, last_ts) - ts).dt.total_microseconds() / 1e6
-        ),
+        duration_s=pl.when(starts & outer & ended.is_null()).then(seconds(pl.coalesce(phase_over, last_ts) - ts)),
     ).filter(kind.is_not_null())
     # One line of a console both starts and ends a phase.
     both = rows.with_row_index().filter((kind == "phase_start") & ended.is_not_null())

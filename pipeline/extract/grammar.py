@@ -85,7 +85,12 @@ def without_level(said: pl.Expr) -> pl.Expr:
 def timestamp() -> pl.Expr:
     """Of a parsed line."""
     text, width = pl.col("text"), pl.col("stamp_width")
-    seconds = pl.when(width > 0).then(text.str.head(19))
-    milliseconds = pl.when(width > 20).then(text.str.slice(20, width.clip(21) - 21)).cast(pl.Int64, strict=False)
-    moment = seconds.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
+    to_the_second = pl.when(width > 0).then(text.str.head(19))
+    millito_the_second = pl.when(width > 20).then(text.str.slice(20, width.clip(21) - 21)).cast(pl.Int64, strict=False)
+    moment = to_the_second.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
     return (moment.cast(pl.Int64) + milliseconds.fill_null(0) * 1000).cast(pl.Datetime("us"))
+
+
+def seconds(duration: pl.Expr) -> pl.Expr:
+    """Rounded, since Polars divides one row and many rows in ways that differ in the last digit."""
+    return (duration.dt.total_milliseconds() / 1000).round(3)
