@@ -79,7 +79,7 @@ def build_lake(lake: Path, builds: int) -> None:
         demo = Path(scratch)
         subprocess.run([sys.executable, Path(__file__).parents[1] / "data/make_demo.py", demo], check=True)
         pipeline.ingest([demo / "logs"], demo / "lake")
-        command = [Path(sys.executable).with_name("piplake"), "import-builds", demo / "builds.csv"]
+        command: list[str | Path] = [Path(sys.executable).with_name("piplake"), "import-builds", demo / "builds.csv"]
         subprocess.run([*command, "--lake", demo / "lake"], check=True)
         with pipeline.connect(demo / "lake") as source, open_writer(lake, "ingest") as writer:
             count = -(-builds // source.sql("SELECT count(*) FROM builds").fetchall()[0][0])
