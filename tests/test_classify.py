@@ -37,6 +37,7 @@ CASES = {
         f"warning: x.h: Permission denied\nsrc/a.c:2:1: error: expected ';'\n{GCC_FAILED}",
         ("compile_error", None),
     ),
+    "a notice": ("pandoc not found, using plain text\n" + traceback("KeyError: 'x'"), ("setup_error", "KeyError")),
     "git's noise": (f"{NO_GIT}\n" + traceback("KeyError: 'HOME'"), ("setup_error", "KeyError")),
     "git's empty answer": (f"{NO_GIT}\n" + traceback("IndexError: list index out of range"), ("vcs_version", None)),
     "a full disk, whatever follows": (f"as: No space left on device\nrunning build\n{HEADER}", ("disk_full", None)),

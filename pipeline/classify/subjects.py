@@ -6,7 +6,7 @@ from pipeline.frames import normalised
 
 LONGEST_SUBJECT = 200
 # What a wording can put where a name would stand, as in "a working C compiler" or "the required library".
-_NO_NAMES = "a an the this that your any no is was are be c working required suitable shared static system".split()  # noqa: SIM905
+_NO_NAMES = "least but or and of a an the this that your any no is was are be c working required suitable shared static system".split()  # noqa: SIM905
 
 
 def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:

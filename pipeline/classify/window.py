@@ -50,9 +50,10 @@ GOES_ON = (
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
-# How configure, CMake and Meson tell what they look for. Most of what they do not find is optional.
+# How configure, CMake, Meson and packages tell what they look for. Most of what they do not find is optional.
 _STATUS = _starting(
     r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL",
+    r"Note: |.*(?:found|available|installed|missing)[,;.:] +(?i:using|skipping|disabling|ignoring|building|assuming)",
     # pip's own lines are no package's words.
     r"(?:ERROR: |WARNING: )?(?:Could not (?:find a version|fetch URL)|No matching distribution"
     r"|Discarding |Retrying |Requested )",

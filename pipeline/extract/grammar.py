@@ -13,7 +13,7 @@ _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _STAMP = rf"{_SECONDS}(?:,\d{{3,4}})?(?: |$)"
 
 # One line for each file that an index lists.
-LINK = r" (?:Found link |Skipping link|Link requires a different Python|The package (?:http|file:))"
+LINK = r"(?:Found link |Skipping link|Link requires a different Python|The package (?:http|file:))"
 
 
 @dataclass(frozen=True)
