@@ -6,7 +6,7 @@ from pipeline.frames import normalised
 
 LONGEST_SUBJECT = 200
 # What a wording can put where a name would stand, as in "a working C compiler" or "the required library".
-_NO_NAMES = "least but or and of a an the this that your any no is was are be c working required suitable shared static system".split()  # noqa: SIM905
+_NO_NAME = "^(?:an?|and|any|are|be|but|c|is|least|no|of|or|required|shared|static|system|that|the|this|was|your)$"
 
 
 def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:
@@ -29,5 +29,5 @@ def tidy(subject: pl.Expr, form: pl.Expr) -> pl.Expr:
         .otherwise(subject)
     )
     return pl.when(
-        (tidied != "") & ~(tidied.is_in(_NO_NAMES) & form.is_in(["program", "lower_case"])).fill_null(False)
+        (tidied != "") & ~(tidied.str.contains(_NO_NAME) & form.is_in(["program", "lower_case"])).fill_null(False)
     ).then(tidied.str.head(LONGEST_SUBJECT))
