@@ -13,10 +13,11 @@ from pipeline.jobs.tasks import Task
 
 try:
     from distributed import Client
+    from distributed.comm import get_address_host
 except ImportError:
     raise PiplakeError("--scheduler needs Dask\nIn piplake's folder, run: pip install '.[cluster]'") from None
 
-_PATIENCE_S = 30
+_CONNECT_S, _PATIENCE_S = 10, 30
 
 # On a Dask worker, by lane: the task under way, such as a bundle that is half read, and its next step.
 _under_way: dict[str, tuple[int, Iterator[Any]]] = {}
@@ -25,7 +26,8 @@ _under_way: dict[str, tuple[int, Iterator[Any]]] = {}
 @contextmanager
 def cluster_lanes(address: str) -> Iterator[list[Lane]]:
     try:
-        client = Client(address, timeout=_PATIENCE_S, set_as_default=False)
+        get_address_host(address)  # the client would keep trying a malformed address
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise PiplakeError(f"cannot reach a Dask scheduler at {address}: {error}\nNothing was written.") from None
     with client:

@@ -1,0 +1,83 @@
+"""Against a real server: `.ci/s3-server` starts one, and PIPLAKE_TEST_S3 gives its address."""
+
+import os
+import secrets
+
+import pytest
+from archives import SAMPLE, contents, id_path, log, rows, tarred
+from pyarrow import fs
+from view_rows import piplake
+
+import pipeline
+
+ENDPOINT = os.environ.get("PIPLAKE_TEST_S3")
+SETTINGS = {
+    "AWS_ENDPOINT_URL": ENDPOINT,
+    "AWS_REGION": "us-east-1",
+    "AWS_ACCESS_KEY_ID": "piplake",
+    "AWS_SECRET_ACCESS_KEY": "for-tests-only",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+pytestmark = pytest.mark.skipif(not ENDPOINT, reason="no S3 server: see .ci/s3-server, and set PIPLAKE_TEST_S3")
+
+
+class Bucket:
+    def __init__(self):
+        self.name = f"farm-{secrets.token_hex(4)}"
+        self.url = f"s3://{self.name}"
+        self.s3 = fs.S3FileSystem(endpoint_override=ENDPOINT, region="us-east-1", allow_bucket_creation=True)
+        self.s3.create_dir(self.name)
+
+    def put(self, key, content):
+        with self.s3.open_output_stream(f"{self.name}/{key}", compression=None) as stream:
+            stream.write(content)
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in SETTINGS.items():
+        monkeypatch.setenv(name, value)
+    return Bucket()
+
+
+def test_a_prefix_gives_the_rows_of_the_same_files_on_disk(bucket, lake, tmp_path):
+    for path in SAMPLE.rglob("*.gz"):
+        bucket.put(f"farm/{path.relative_to(SAMPLE)}", path.read_bytes())
+    bucket.put("farm-two/pip.log", log())
+
+    pipeline.ingest(f"{bucket.url}/farm/", lake, workers=2)
+    pipeline.ingest(SAMPLE, tmp_path / "local")
+
+    assert contents(lake, ["path", "mtime_ns"]) == contents(tmp_path / "local", ["path", "mtime_ns"])
+    assert sum(pipeline.ingest(f"{bucket.url}/farm", lake, workers=1).files.values()) == 0
+
+
+def test_bundles_grown_logs_and_bad_objects(bucket, lake):
+    bucket.put("it's a *.tar", tarred({id_path(1): log(1)}))
+    bucket.put("pip.log", log(2)[:250])
+    bucket.put("cut.gz", b"\x1f\x8b\x08")
+    bucket.put("empty", b"")
+    pipeline.ingest(bucket.url, lake, workers=1)
+    bucket.put("pip.log", log(2))
+
+    pipeline.ingest([bucket.url, f"{bucket.url}/pip.log"], lake, workers=1)
+
+    assert rows(lake, "builds", "package", "outcome") == [("pkg1", "success"), ("pkg2", "success")]
+    assert rows(lake, "logs", "status") == [("ingested",), ("ingested",), ("not_a_log",), ("unreadable",)]
+
+
+@pytest.mark.parametrize(
+    ("prefix", "settings", "message"),
+    [("nothing", {}, "does not exist"), ("pip.log", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "ACCESS_DENIED")],
+)
+def test_a_missing_prefix_or_a_wrong_key_is_a_short_error(bucket, lake, prefix, settings, message):
+    bucket.put("pip.log", log())
+
+    done = piplake("ingest", f"{bucket.url}/{prefix}", "--lake", lake, env=os.environ | settings)
+
+    assert (done.returncode, lake.exists()) == (1, False)
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
