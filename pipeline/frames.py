@@ -37,3 +37,10 @@ def conform(table: str, rows: pl.DataFrame) -> pl.DataFrame:
 def normalised(name: pl.Expr) -> pl.Expr:
     """A project name as PEP 503 spells it."""
     return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")
+
+
+def is_in_sorted(values: pl.Series, ascending: pl.Series) -> pl.Series:
+    """As is_in, which would hash all of a long `ascending` again for each call."""
+    if ascending.is_empty():
+        return pl.repeat(False, len(values), eager=True)
+    return ascending.gather(ascending.search_sorted(values).clip(0, len(ascending) - 1)) == values

@@ -14,3 +14,7 @@ def printable(text: str) -> str:
 
 def warn_on_stderr(message: str) -> None:
     print(printable(f"warning: {message}"), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
