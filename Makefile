@@ -2,14 +2,22 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SAMPLE_SQL := $(BIN)/piplake sql --lake data/lake
+DEMO_SQL := $(BIN)/piplake sql --lake data/demo/lake
 
+.DELETE_ON_ERROR:
 .PHONY: demo install test lint notebooks benchmark docs
 
-demo: install data/demo/lake
+demo: install data/demo/builds.csv
 	$(BIN)/piplake ingest data/sample --lake data/lake
-	$(BIN)/piplake sql --lake data/lake --file data/sample_tour.sql
-	@echo "The sample's faults were planted. Now a made-up farm, with incidents for the views to find:"
-	$(BIN)/piplake sql --lake data/demo/lake --file data/demo_tour.sql
+	@echo; echo "The sample: real pip runs with planted faults."
+	$(SAMPLE_SQL) "FROM failure_rate_by_python"
+	$(SAMPLE_SQL) "FROM failure_rate_by_error_class LIMIT 10"
+	@echo; echo "A made-up farm, with incidents for the views to find."
+	$(DEMO_SQL) "SELECT date, error_class, failures, rate, trailing_rate FROM error_spikes WHERE kind = 'class'"
+	$(DEMO_SQL) "SELECT requirement, version, error_class, rate, rate_before FROM suspect_requirements"
+	$(DEMO_SQL) "SELECT package, version, python, built_version, error_class FROM regressions LIMIT 3"
+	$(DEMO_SQL) "SELECT apt_package, subjects, packages FROM missing_system_packages LIMIT 5"
 	$(BIN)/piplake report --lake data/demo/lake --out data/demo/report.html
 
 install: $(VENV)/.piplake
@@ -22,7 +30,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict pipeline
 
-notebooks: $(VENV)/.notebooks data/demo/lake
+notebooks: $(VENV)/.notebooks data/demo/builds.csv
 	$(BIN)/jupyter lab notebooks
 
 benchmark: $(VENV)/.dev
@@ -32,10 +40,11 @@ benchmark: $(VENV)/.dev
 docs: install
 	$(BIN)/python docs/make_reference.py
 
-data/demo/lake: | install
+data/demo/builds.csv: data/make_demo.py data/demo_logs.py | install
+	rm -rf data/demo
 	$(BIN)/python data/make_demo.py data/demo
-	$(BIN)/piplake ingest data/demo/logs --lake $@
-	$(BIN)/piplake import-builds data/demo/builds.csv --lake $@
+	$(BIN)/piplake ingest data/demo/logs --lake data/demo/lake
+	$(BIN)/piplake import-builds $@ --lake data/demo/lake
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
