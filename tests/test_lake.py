@@ -139,7 +139,7 @@ def test_a_format_1_lake_opens_whole_and_knows_its_logs_again(lake, logs):
     assert {name: len(connection.table(name)) for name in SCHEMAS} == {
         "logs": 4,
         "builds": 3,
-        "events": 36,
+        "events": 43,
         "requirements": 1,
         "ingests": 2,
         "farm_builds": 2,
