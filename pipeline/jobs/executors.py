@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 
 from pipeline.errors import UsageError
-from pipeline.jobs.lanes import InlineLane, Lane, ProcessLane, usable_cores
+from pipeline.jobs.lanes import InlineLane, Lane, ProcessLane, cores_for, usable_cores
 
 # Less than this is read before a worker could start.
 _FEW_ENTRIES, _FEW_BYTES = 500, 4 << 20
@@ -24,7 +24,7 @@ def open_lanes(workers: int | None, scheduler: str | None = None) -> Iterator[li
         elif count == 1:
             yield [InlineLane()]
         else:
-            yield [stack.enter_context(closing(ProcessLane())) for _ in range(count)]
+            yield [stack.enter_context(closing(ProcessLane(core))) for core in cores_for(count)]
 
 
 def is_little_work(sources: Sequence[str]) -> bool:

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -61,10 +61,11 @@ class InlineLane:
 class ProcessLane:
     """Not multiprocessing, which would run the caller's script again, or fork a process that has threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, core: int | None = None) -> None:
         self._guard = threading.Lock()
         self._closed = False
-        self._process = _start_worker()
+        self._core = core
+        self._process = _start_worker(core)
 
     def run(self, task: "Task") -> Iterator[Any]:
         process = self._process
@@ -77,7 +78,7 @@ class ProcessLane:
             with self._guard:
                 status = _end(process)
                 if not self._closed:
-                    self._process = _start_worker()
+                    self._process = _start_worker(self._core)
             how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with {status}"
             raise LaneCrashError(f"the worker {how}") from None
 
@@ -91,9 +92,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def _start_worker() -> subprocess.Popen[bytes]:
+def cores_for(workers: int) -> Sequence[int | None]:
+    """A core for each worker, if they take all; fewer are left to roam, or two jobs would crowd the same cores.
+
+    Polars hands every call to another thread, which is far dearer when that thread sleeps on another core.
+    """
+    if sys.platform == "linux" and workers == usable_cores():
+        return sorted(os.sched_getaffinity(0))
+    return [None] * workers
+
+
+def _start_worker(core: int | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "pipeline.jobs.worker"],
+        [sys.executable, "-P", "-m", "pipeline.jobs.worker", *([] if core is None else [str(core)])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"POLARS_MAX_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))},

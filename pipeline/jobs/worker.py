@@ -5,6 +5,7 @@ import pickle
 import select
 import sys
 import threading
+from contextlib import suppress
 
 
 def _exit_with_parent() -> None:
@@ -16,6 +17,9 @@ def _exit_with_parent() -> None:
 
 
 def main() -> None:
+    if sys.platform == "linux" and sys.argv[1:]:
+        with suppress(OSError):  # a sandbox may forbid it, and it only saves time
+            os.sched_setaffinity(0, {int(sys.argv[1])})
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     to_parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the results

@@ -1,0 +1,47 @@
+"""Grows data/sample into an archive of any size, in the piwheels layout."""
+
+import gzip
+import json
+import random
+import re
+from concurrent.futures import ProcessPoolExecutor
+from datetime import date, timedelta
+from functools import cache, partial
+from pathlib import Path
+
+import deflate
+
+DATA = Path(__file__).parents[1] / "data"
+FIRST_DAY, BUILDS_A_DAY = date(2021, 1, 1), 500
+_DAY = re.compile(rb"(?m)^\d{4}-\d\d-\d\d(?=T)")
+_SCRATCH_NAME = re.compile(rb"(/tmp/pip-[a-z-]+-)\w{8}\b")
+_SHORTEST_STEM = 5  # A shorter one would be found inside other words.
+
+
+@cache
+def samples() -> dict[bool, list[tuple[bytes, bytes]]]:
+    """By success: each log, with its dates and scratch folders marked, and the stem of its package's name."""
+    found: dict[bool, list[tuple[bytes, bytes]]] = {True: [], False: []}
+    for label in map(json.loads, (DATA / "sample-labels.jsonl").read_text().splitlines()):
+        text = gzip.decompress((DATA / "sample" / label["file"]).read_bytes())
+        text = _SCRATCH_NAME.sub(rb"\1<scratch>", _DAY.sub(b"<day>", text))
+        stem = re.split("[^a-z]", label.get("package") or "")[0].encode()
+        found[label["outcome"] == "success"].append((text, stem))
+    return found
+
+
+def write_log(logs: Path, build_id: int) -> None:
+    """Half succeed. Each has a package name and scratch folders of its own, so that no message about them recurs."""
+    text, stem = random.Random(build_id).choice(samples()[build_id % 2 == 0])
+    if len(stem) >= _SHORTEST_STEM:
+        text = text.replace(stem, b"%bn%d" % (stem, build_id))
+    day = FIRST_DAY + timedelta(build_id // BUILDS_A_DAY)
+    text = text.replace(b"<day>", day.isoformat().encode()).replace(b"<scratch>", b"%08x" % build_id)
+    path = logs / f"0000/{build_id // 10_000:04}/{build_id % 10_000:04}.txt.gz"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(deflate.gzip_compress(text, 6))
+
+
+def grow(logs: Path, count: int) -> None:
+    with ProcessPoolExecutor() as pool:
+        list(pool.map(partial(write_log, logs), range(1, count + 1), chunksize=500))
