@@ -155,7 +155,7 @@ def check_examples(rule: Rule) -> None:
             matches_all = pl.Series([""]).str.contains(rule.runnable(pattern)).item()
         except pl.exceptions.ComputeError as error:
             reasons = [line.removeprefix("error: ") for line in str(error).splitlines() if line.startswith("error: ")]
-            raise RuleError(rule.id, f"'{pattern}' is no valid pattern: {(reasons or [error])[0]}") from None
+            raise RuleError(rule.id, f"'{pattern}' is no valid pattern: {reasons[0] if reasons else error}") from None
         if matches_all:
             raise RuleError(rule.id, f"'{pattern}' matches an empty line, so it says nothing")
     for example in rule.examples:
@@ -192,5 +192,7 @@ def _subject_in(rule: Rule, text: str) -> str | None:
 
 
 def _captured(rule: Rule, pattern: str | None, lines: pl.Series) -> str | None:
-    found = lines.str.extract(capturing_only("subject", rule.runnable(pattern))).drop_nulls() if pattern else []
+    if not pattern:
+        return None
+    found = lines.str.extract(capturing_only("subject", rule.runnable(pattern))).drop_nulls()
     return next(iter(found), None)

@@ -81,7 +81,9 @@ def load_rules(user_toml: str | None = None) -> RuleSet:
         check_examples(rule)
     rules = (*users, *built_in)
     patterns = [(rule, pattern) for rule in rules for pattern in rule.patterns]
-    triggers = [(word, number) for number, (_, pattern) in enumerate(patterns) for word in keywords(pattern) or [None]]
+    triggers: list[tuple[str | None, int]] = []
+    for number, (_, pattern) in enumerate(patterns):
+        triggers += [(word, number) for word in keywords(pattern)] or [(None, number)]
     return RuleSet(
         id=xxhash.xxh3_64_hexdigest(f"{ENGINE_VERSION} {digest} {users}".encode()),
         rules=rules,

@@ -76,7 +76,7 @@ def parse(lines: pl.DataFrame) -> pl.DataFrame:
 def without_level(said: pl.Expr) -> pl.Expr:
     labelled = said.str.starts_with("ERROR: ") | said.str.starts_with("WARNING: ")
     # Stripping copies the text, so the few lines that need it go alone.
-    message = pl.when(labelled).then(said)
+    message: pl.Expr = pl.when(labelled).then(said)
     for label in ("WARNING: ", "ERROR: ", "ERROR: ", "[present-rich] ", "[present-diagnostic] "):
         message = message.str.strip_prefix(label)
     return pl.coalesce(message, said)

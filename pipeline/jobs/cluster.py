@@ -13,7 +13,7 @@ from pipeline.jobs.tasks import Task
 
 try:
     from distributed import Client
-    from distributed.comm import get_address_host
+    from distributed.comm.addressing import get_address_host
 except ImportError:
     raise PiplakeError("--scheduler needs Dask\nIn piplake's folder, run: pip install '.[cluster]'") from None
 
