@@ -3,11 +3,11 @@ from datetime import datetime
 
 import polars as pl
 import pytest
-import zstandard
 
 from pipeline.errors import PiplakeError
 from pipeline.frames import SCHEMAS
 from pipeline.sources import farm_cells
+from pipeline.sources.compression import zstd
 from pipeline.sources.farm_csv import read_farm_csv
 
 HEADER = "build_id,package,version,built_by,built_at,duration,status,abi_tag\n"
@@ -51,7 +51,7 @@ SAME_TABLE = {
     "as exported": TABLE,
     "no header": BODY,
     "gzip": gzip.compress(TABLE.encode()),
-    "zstd, two frames": zstandard.compress(HEADER.encode()) + zstandard.compress(BODY.encode()),
+    "zstd, two frames": zstd.compress(HEADER.encode()) + zstd.compress(BODY.encode()),
     "BOM and CRLF": "\ufeff" + TABLE.replace("\n", "\r\n"),
     "BOM, no header": "\ufeff" + BODY,
     "CR": TABLE.replace("\n", "\r"),
@@ -167,7 +167,7 @@ def test_a_value_that_is_wrong_or_has_lost_something_is_named_with_its_line(read
         ("6,numpy\n" + BODY, "line 1: version is missing"),
         (TABLE.encode().replace(b"lxml", b"lx\xe9"), "line 3: package"),
         (gzip.compress(TABLE.encode())[:-9], "cut short or corrupt"),
-        (zstandard.compress(TABLE.encode())[:-9], "cut short or corrupt"),
+        (zstd.compress(TABLE.encode())[:-9], "cut short or corrupt"),
         ("x" * (2 << 20), "line 1: the line is over"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
