@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 from pipeline.batch import analyse
 from pipeline.classify.rules import load_rules
-from pipeline.extract.lines import LineSplitter
+from pipeline.extract.splitter import LineSplitter
 
 STAMP = "2025-03-01T10:00:00,123 "
 

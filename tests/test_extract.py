@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from piplogs import analysed, build, failed_build, good_build, stamped
 
 from pipeline.batch import why_not_a_log
-from pipeline.extract import lines
+from pipeline.extract import splitter
 
 ISOLATED = """
 2024-05-01T09:00:00,000 Created temporary directory: /tmp/pip-build-tracker-k2v8
@@ -158,21 +158,19 @@ def test_a_title_moves_only_the_line_numbers():
 
 def test_a_log_larger_than_a_slab_reads_as_a_small_one(monkeypatch):
     whole = analysed(ISOLATED, FAILED, ISOLATED)
-    monkeypatch.setattr(lines, "SLAB_BYTES", 300)
+    monkeypatch.setattr(splitter, "SLAB_BYTES", 300)
 
     assert all(a.equals(b) for a, b in zip(whole, analysed(ISOLATED, FAILED, ISOLATED), strict=True))
 
 
 def test_a_flood_of_lines_is_thinned_but_keeps_its_cause(monkeypatch):
-    monkeypatch.setattr(lines, "SLAB_BYTES", 1 << 20)
-    monkeypatch.setattr(lines, "MOST_LINES", 100)
+    monkeypatch.setattr(splitter, "SLAB_BYTES", 1 << 20)
+    monkeypatch.setattr(splitter, "MOST_LINES", 100)
     flood = "step\n" * 30_000
-    splitter = lines.LineSplitter()
-    splitter.add(
-        log := failed_build(f"{flood}a.c:1:10: fatal error: ffi.h: No such file or directory\n{flood}").encode()
-    )
+    lines = splitter.LineSplitter()
+    lines.add(log := failed_build(f"{flood}a.c:1:10: fatal error: ffi.h: No such file or directory\n{flood}").encode())
 
-    assert splitter.finish().body.height < 25_000
+    assert lines.finish().body.height < 25_000
     has(build(log), subject="ffi.h", evidence_line=30_007)
 
 

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from pipeline.extract.facts import read_messages
-from pipeline.extract.grammar import MESSAGES, SIEVE
+from pipeline.extract.grammar import MESSAGES, SIEVE, UNRESOLVED
 
 
 @pytest.mark.parametrize("message", MESSAGES, ids=lambda message: message.id)
@@ -18,3 +18,9 @@ def test_message_reads_its_examples(message):
     assert lines.str.contains(SIEVE).all()
     assert ("2025-03-01T10:00:00,123 " + lines + " \t").str.contains(SIEVE).all()
     assert not pl.Series(message.counter_examples, dtype=pl.String).str.contains(f"^(?:{message.pattern})").any()
+
+
+def test_links_are_kept_for_every_wording_of_an_unresolved_request():
+    lines = [example["line"] for message in MESSAGES if message.id == "unresolved" for example in message.examples]
+
+    assert pl.Series(lines).str.contains(UNRESOLVED).to_list() == [True] * 3

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,20 @@ _COLUMNS = {
 class RuleSet:
     id: str
     rules: tuple[Rule, ...]
-    matchers: pl.DataFrame  # one row per pattern, in order of rank; its position is the `matcher`
-    triggers: pl.DataFrame  # keyword, matcher: every match holds a keyword; NULL where none is known
+
+    @cached_property
+    def matchers(self) -> pl.DataFrame:
+        """One row per pattern, in order of rank; its position is the `matcher`."""
+        rows = [_row(rule, pattern) for rule in self.rules for pattern in rule.patterns]
+        return pl.DataFrame(rows, schema=_COLUMNS, orient="row")
+
+    @cached_property
+    def triggers(self) -> pl.DataFrame:
+        """`keyword` and `matcher`: every match holds a keyword; NULL where none is known."""
+        rows: list[tuple[str | None, int]] = []
+        for matcher, pattern in enumerate(pattern for rule in self.rules for pattern in rule.patterns):
+            rows += [(word, matcher) for word in keywords(pattern)] or [(None, matcher)]
+        return pl.DataFrame(rows, schema={"keyword": pl.String, "matcher": pl.UInt32}, orient="row")
 
     def hint(self, rule_id: str | None, error_class: str) -> str | None:
         """One line on what to do."""
@@ -79,17 +91,7 @@ def load_rules(user_toml: str | None = None) -> RuleSet:
             raise RuleError(rule.id, "another rule, yours or built in, has this id")
         taken.add(rule.id)
         check_examples(rule)
-    rules = (*users, *built_in)
-    patterns = [(rule, pattern) for rule in rules for pattern in rule.patterns]
-    triggers: list[tuple[str | None, int]] = []
-    for number, (_, pattern) in enumerate(patterns):
-        triggers += [(word, number) for word in keywords(pattern)] or [(None, number)]
-    return RuleSet(
-        id=xxhash.xxh3_64_hexdigest(f"{ENGINE_VERSION} {digest} {users}".encode()),
-        rules=rules,
-        matchers=pl.DataFrame([_row(rule, pattern) for rule, pattern in patterns], schema=_COLUMNS, orient="row"),
-        triggers=pl.DataFrame(triggers, schema={"keyword": pl.String, "matcher": pl.UInt32}, orient="row"),
-    )
+    return RuleSet(xxhash.xxh3_64_hexdigest(f"{ENGINE_VERSION} {digest} {users}".encode()), (*users, *built_in))
 
 
 @cache

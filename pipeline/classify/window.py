@@ -3,8 +3,7 @@
 import polars as pl
 
 from pipeline.classify.rule import PLACES
-from pipeline.extract.grammar import without_level
-from pipeline.extract.lines import TROUBLE
+from pipeline.extract.grammar import TROUBLE, without_level
 from pipeline.regexes import any_of, ascii_classes
 
 _KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")

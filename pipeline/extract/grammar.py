@@ -13,7 +13,11 @@ _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _STAMP = rf"{_SECONDS}(?:,\d{{3,4}})?(?: |$)"
 
 # One line for each file that an index lists.
-LINK = r"(?:Found link |Skipping link|Link requires a different Python|The package (?:http|file:))"
+PYTHON_LINK = "Link requires a different Python"
+LINK = f"(?:Found link |Skipping link|{PYTHON_LINK}|The package (?:http|file:))"
+# Each message `unresolved` holds one of these, however a console has coloured the rest.
+UNRESOLVED = "Could not find a version that|No matching distribution|No distributions "
+TROUBLE = r"(?i)error|fatal|fail|not found|no such|cannot|killed|denied|no space"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pipeline.batch import analyse, why_not_a_log
 from pipeline.classify.rules import load_rules, read_rules
 from pipeline.errors import PiplakeError
-from pipeline.extract.lines import LineSplitter
+from pipeline.extract.splitter import LineSplitter
 from pipeline.sources.compression import DAMAGED, TooLargeError, read_at_most, unpack
 
 LARGEST_LOG = 256 << 20

@@ -7,7 +7,7 @@ import polars as pl
 
 from pipeline.batch import analyse, why_not_a_log
 from pipeline.classify.rules import load_rules
-from pipeline.extract.lines import LineSplitter
+from pipeline.extract.splitter import LineSplitter
 from pipeline.frames import SCHEMAS
 from pipeline.lake.manifest import BundleProgress
 from pipeline.reconcile import fingerprint

@@ -14,6 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 if TYPE_CHECKING:
     from pipeline.jobs.tasks import Task
 
+# Polars' allocator gives memory back after half a second, and the next batch would have to fault it in again.
+_WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": "dirty_decay_ms:2000"}
+
 
 class LaneCrashError(Exception):
     """The task raised, or its worker died."""
@@ -107,7 +110,7 @@ def _start_worker(core: int | None) -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-m", "pipeline.jobs.worker", *([] if core is None else [str(core)])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"POLARS_MAX_THREADS": "1", "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        env=os.environ | _WORKER_SETTINGS | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         process_group=0,  # Ctrl-C is for the parent, which ends its workers
     )
 

@@ -14,7 +14,7 @@ from pipeline.sources.store import File, Folder
 
 # Reading comes before listing, or the listing of a whole archive would wait in memory.
 _BUNDLES_FIRST, _FILES_NEXT, _LISTING_LAST = range(3)
-_BATCH_STORED_BYTES = 48 << 20
+_BATCH_STORED_BYTES = 128 << 20
 _FEWEST_FILES_TO_SHARE = 100
 # Never stored, so Polars' own hash will do.
 _STAMP = pl.struct("path", "size", "mtime_ns").hash()

@@ -27,7 +27,7 @@ def main() -> None:
     from pipeline.classify.rules import load_rules
     from pipeline.jobs.lanes import outcomes
 
-    load_rules(None)  # while the parent opens the lake
+    _ = load_rules(None).triggers  # while the parent opens the lake
     try:
         while True:
             for outcome in outcomes(pickle.load(sys.stdin.buffer)):

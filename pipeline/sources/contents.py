@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pipeline.sources import tar
 from pipeline.sources.compression import DAMAGED, TooLargeError, open_unpacked, read_at_most, unpack
-from pipeline.sources.store import File, cause_of, store_of
+from pipeline.sources.store import S3_PREFIX, File, cause_of, store_of
 
 _UNPACKING_FAULTS: tuple[type[Exception], ...] = (TooLargeError, *DAMAGED)
 _FAULTS: tuple[type[Exception], ...] = (OSError, ValueError, tar.BadTarError, *_UNPACKING_FAULTS)
@@ -27,8 +27,8 @@ Content = bytes | SetAside | Bundle
 
 
 def read_files(files: list[File], limit: int) -> Iterator[tuple[File, Content]]:
-    for store, group in groupby(files, lambda file: store_of(file.path[:5])):
-        same_store = list(group)
+    for start, group in groupby(files, lambda file: file.path[: len(S3_PREFIX)]):
+        store, same_store = store_of(start), list(group)
         # A bundle is known by its content; its name only saves unpacking all of it to find that out.
         to_read = [file._replace(size=None) if file.path.endswith(_BUNDLE_NAMES) else file for file in same_store]
         for file, stored in zip(same_store, store.read_small(to_read), strict=True):

@@ -1,0 +1,115 @@
+"""Turns the bytes of many logs into one frame of lines."""
+
+import secrets
+from collections.abc import Iterator
+
+import polars as pl
+
+from pipeline.extract.console import untangle
+from pipeline.extract.grammar import LINK, PYTHON_LINK, SIEVE, TROUBLE, UNRESOLVED
+from pipeline.extract.lines import Lines
+
+# Small enough to be split while it is still in the processor's cache.
+SLAB_BYTES = 8 << 20
+LONGEST_LINE = 4000
+# Past so many lines of one log, each further slab is thinned, so that memory follows bytes and not lines.
+MOST_LINES = 1_000_000
+_KEPT_AT_EACH_END = 5_000
+
+# Stands before each log. Random, so that no log can hold it.
+_SEPARATOR = f"#{secrets.token_hex(5)}"
+_SEPARATOR_LINE = f"\n{_SEPARATOR}\n".encode()
+_TEXT = pl.col("text")
+
+
+class LineSplitter:
+    """Takes logs one by one. `size` is the bytes that it has kept, and `rows` the lines that it has seen."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.rows = 0
+        self._pending: list[bytes] = []
+        self._pending_size = 0
+        self._kept: list[Lines] = []
+
+    def add(self, content: bytes) -> None:
+        self._pending.append(_SEPARATOR_LINE)
+        content = content.removeprefix(b"\xef\xbb\xbf")
+        if len(content) > SLAB_BYTES:
+            self._split_pending()
+            kept = 0
+            for piece in _pieces(content):
+                slab = self._split(piece)
+                kept += slab["text"].count()
+                self._keep(slab if kept <= MOST_LINES else _thinned(slab), whole_logs=False)
+            return
+        self._pending.append(content)
+        self._pending_size += len(content)
+        if self._pending_size >= SLAB_BYTES:
+            self._split_pending()
+
+    def finish(self) -> Lines:
+        self._pending.append(_SEPARATOR_LINE)
+        self._split_pending()
+        body, link_rows, links, starts = (pl.concat(parts, rechunk=True) for parts in zip(*self._kept, strict=True))
+        self._kept = []
+        return Lines(untangle(body, starts, LONGEST_LINE), link_rows, links, starts)
+
+    def _split_pending(self) -> None:
+        self._keep(self._split(b"".join(self._pending)), whole_logs=True)
+        self._pending, self._pending_size = [], 0
+
+    def _split(self, text: bytes) -> pl.DataFrame:
+        # One call decodes, splits and drops the \r of CRLF. The leading newline keeps Polars from taking
+        # the start of a piece for a BOM or a compressed stream.
+        lines = pl.read_csv(
+            text,
+            has_header=False,
+            separator="\n",
+            quote_char=None,
+            schema={"text": pl.String},
+            encoding="utf8-lossy",
+            raise_if_empty=False,
+        ).slice(1)
+        first_row, self.rows = self.rows, self.rows + lines.height
+        return lines.with_row_index("row", first_row).rechunk()
+
+    def _keep(self, slab: pl.DataFrame, *, whole_logs: bool) -> None:
+        """Copy what will be read again, so that the slab can go. Most links leave only their row."""
+        is_link = slab["text"].str.contains(LINK)
+        links, body = slab.filter(is_link), slab.filter(~is_link)
+        link_rows, starts = links["row"], body["row"].filter(body["text"] == _SEPARATOR)
+        if whole_logs:
+            links = links.filter(_may_matter(links, body, starts))
+        # Appending is what copies: a filter leaves its lines pointing into the slab.
+        body = body.with_columns(_TEXT + pl.when(_TEXT != _SEPARATOR).then(pl.lit("")))
+        links = links.with_columns(_TEXT + "")
+        self._kept.append(Lines(body, link_rows, links, starts))
+        self.size += int(body.estimated_size() + links.estimated_size())
+
+
+def _may_matter(links: pl.DataFrame, body: pl.DataFrame, starts: pl.Series) -> pl.Series:
+    """Whether a link names the running Python, or is of a log in which pip found no release."""
+    unresolved = starts.search_sorted(body["row"].filter(body["text"].str.contains(UNRESOLVED)))
+    by_log = pl.repeat(False, starts.len() + 1, eager=True).scatter(unresolved, True)
+    return by_log.gather(starts.search_sorted(links["row"])) | links["text"].str.contains(PYTHON_LINK, literal=True)
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
+    """Whole lines, each piece after a newline."""
+    start = 0
+    while start < len(content):
+        end = content.find(b"\n", start + SLAB_BYTES) + 1 or len(content)
+        yield b"\n" + content[start:end]
+        start = end
+
+
+def _thinned(slab: pl.DataFrame) -> pl.DataFrame:
+    """The first and last of all lines, of the facts and of those that speak of trouble."""
+
+    def outer(chosen: pl.Expr) -> pl.Expr:
+        rank = chosen.cum_sum()
+        return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum()))
+
+    kinds = _TEXT.is_not_null(), _TEXT.str.contains(SIEVE), _TEXT.str.contains(TROUBLE)
+    return slab.drop_nulls().filter(pl.any_horizontal(map(outer, kinds)))
