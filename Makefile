@@ -8,17 +8,24 @@ DEMO_SQL := $(BIN)/piplake sql --lake data/demo/lake
 .DELETE_ON_ERROR:
 .PHONY: demo install test lint notebooks benchmark docs
 
-demo: install data/demo/builds.csv
+demo: install
+	@echo "1. The sample: real pip runs. Their faults are planted, so the rates mean nothing."
 	$(BIN)/piplake ingest data/sample --lake data/lake
-	@echo; echo "The sample: real pip runs with planted faults."
 	$(SAMPLE_SQL) "FROM failure_rate_by_python"
 	$(SAMPLE_SQL) "FROM failure_rate_by_error_class LIMIT 10"
-	@echo; echo "A made-up farm, with incidents for the views to find."
+	@echo; echo "2. A made-up farm, with incidents for the views to find."
+	@$(MAKE) --no-print-directory --silent data/demo/builds.csv
+	@echo; echo "On which days did a cause surge?"
 	$(DEMO_SQL) "SELECT date, error_class, failures, rate, trailing_rate FROM error_spikes WHERE kind = 'class'"
+	@echo; echo "Which release of a build tool broke builds?"
 	$(DEMO_SQL) "SELECT requirement, version, error_class, rate, rate_before FROM suspect_requirements"
-	$(DEMO_SQL) "SELECT package, version, python, built_version, error_class FROM regressions LIMIT 3"
+	@echo; echo "Which releases fail where the one before built?"
+	$(DEMO_SQL) "SELECT DISTINCT package, version, built_version, error_class FROM regressions ORDER BY ALL LIMIT 3"
+	@echo; echo "What should the farm install?"
 	$(DEMO_SQL) "SELECT apt_package, subjects, packages FROM missing_system_packages LIMIT 5"
+	@echo
 	$(BIN)/piplake report --lake data/demo/lake --out data/demo/report.html
+	@echo; echo "Next, your own logs in a lake of their own: $(BIN)/piplake ingest LOGS --lake NEW_FOLDER"
 
 install: $(VENV)/.piplake
 

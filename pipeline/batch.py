@@ -1,6 +1,5 @@
 """Lines in, frames out: the one unit of work for ingest, explain, reclassify and Dask."""
 
-import re
 from typing import NamedTuple
 
 import polars as pl
@@ -57,22 +56,6 @@ def analyse(lines: Lines, rules: RuleSet) -> Analysis:
         _as_table("events", _joined(events.events(lines, facts, runs), numbers)),
         _as_table("requirements", _joined(requirements, numbers)),
     )
-
-
-def why_not_a_log(content: bytes) -> str:
-    """A short reason, from the first bytes of a file in which no pip run was found."""
-    head = content[:1024].removeprefix(b"\xef\xbb\xbf").strip()
-    if not head:
-        return "empty"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "UTF-16 text: save it as UTF-8"
-    if re.search(rb"[\x00-\x06\x0e-\x1a]", head):
-        return "binary"
-    if head.startswith(b"<") and re.search(rb"(?i)<(?:!doctype html|html|head|body)\b", head):
-        return "HTML page"
-    if head.startswith(b"Imported manually"):
-        return "imported by hand"
-    return "no pip output"
 
 
 def _with_outcome(facts: pl.DataFrame, runs: pl.DataFrame, outcome: str) -> pl.DataFrame:

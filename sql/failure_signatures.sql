@@ -39,7 +39,7 @@ ORDER BY failures DESC, signature;
 COMMENT ON VIEW failure_signatures IS
 'What are the biggest groups of like failures, and which are unclassified? One row per signature, with its latest build
 as a sample.';
-COMMENT ON COLUMN failure_signatures.signature IS 'As in builds; NULL gathers failures that have no line to show.';
+COMMENT ON COLUMN failure_signatures.signature IS 'As in builds; NULL gathers failures that only the farm''s table tells of.';
 COMMENT ON COLUMN failure_signatures.error_class IS 'The class of the group.';
 COMMENT ON COLUMN failure_signatures.unclassified IS 'True if no rule knows the cause: the biggest deserve one.';
 COMMENT ON COLUMN failure_signatures.failures IS 'Failed runs, retries included.';

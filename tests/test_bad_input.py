@@ -1,9 +1,14 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
 import os
 import subprocess
 import sys
+import zipfile
 
+import polars as pl
 import pytest
 from archives import contents, id_path, log, put, rows, table, tree
 from view_rows import piplake
@@ -16,12 +21,32 @@ from pipeline.sources.listing import as_frame
 from pipeline.sources.store import File
 
 GZIP, ZSTD = gzip.compress(log()), zstd.compress(log())
+
+
+def written(write):
+    write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(file, content):
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("build.log", content)
+
+
 BAD_FILES = {
     "cut gzip": (GZIP[:-9], "unreadable", "cut short"),
     "cut zstd": (ZSTD[:-9], "unreadable", "cut short"),
     "corrupt gzip": (GZIP[:60] + bytes(20) + GZIP[80:], "unreadable", "corrupt|cut"),
     "wrong checksum": (GZIP[:-8] + bytes(4) + GZIP[-4:], "unreadable", "corrupt"),
     "junk": (bytes(range(256)) * 9, "not_a_log", "binary"),
+    "xz": (lzma.compress(log()), "not_a_log", "xz, .* use gzip"),
+    "bzip2": (bz2.compress(log()), "not_a_log", "bzip2"),
+    "zip": (written(lambda file: zipped(file, log())), "not_a_log", "zip"),
+    "parquet": (
+        written(lambda file: pl.DataFrame({"log": [log()]}).write_parquet(file, compression="uncompressed")),
+        "not_a_log",
+        "Parquet",
+    ),
     "empty": (b"", "not_a_log", "empty"),
     "empty gzip": (gzip.compress(b""), "not_a_log", "empty"),
     "error page": (b"<!DOCTYPE html><title>502</title>", "not_a_log", "HTML"),

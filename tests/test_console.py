@@ -140,3 +140,52 @@ def test_links_are_read_behind_a_prefix(prefix):
     )
 
     assert summary(prefixed(prefix, verbose)) == [("demo", "1.0", "failure", "no_sdist", None)]
+
+
+METADATA_FAILS = dedent("""\
+    Processing ./wheels/six-1.17.0-py2.py3-none-any.whl
+    Processing ./wheels/Db_Driver-1.4.tar.gz
+      Preparing metadata (setup.py): started
+      Preparing metadata (setup.py): finished with status 'error'
+      error: subprocess-exited-with-error
+          Traceback (most recent call last):
+            File "setup.py", line 2, in <module>
+          ModuleNotFoundError: No module named 'numpy'
+    error: metadata-generation-failed
+    note: This is an issue with the package mentioned above, not pip.
+""")
+OLD_METADATA_FAILS = dedent("""\
+    Collecting dbdriver
+      Downloading dbdriver-1.4.tar.gz
+        Complete output from command python setup.py egg_info:
+        ImportError: No module named numpy
+    Command "python setup.py egg_info" failed with error code 1 in /tmp/pip-build-k2v8/dbdriver/
+""")
+NO_RELEASE = dedent("""\
+    ERROR: Could not find a version that satisfies the requirement dbdriver==9 (from versions: 1.4)
+    ERROR: No matching distribution found for dbdriver==9
+""")
+
+
+def test_of_releases_found_in_a_folder_the_one_that_failed_is_blamed():
+    row = build(METADATA_FAILS)
+
+    assert (row["package"], row["version"], row["error_class"]) == ("db-driver", "1.4", "missing_module")
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        (INSTALL.replace("  Running setup.py clean for dbdriver\n", ""), "missing_header"),
+        (METADATA_FAILS, "missing_module"),
+        (OLD_METADATA_FAILS, "missing_module"),
+        (NO_RELEASE, "release_not_found"),
+    ],
+    ids=["wheel", "metadata", "old metadata", "search"],
+)
+def test_what_a_later_step_prints_is_not_the_cause(log, cause):
+    assert build(f"{log}Post job cleanup\ncp: error writing: No space left on device\n")["error_class"] == cause
+
+
+def test_a_dry_run_that_ends_is_a_success():
+    assert build(GOOD.split("Installing")[0] + "Would install six-1.16.0\n")["outcome"] == "success"

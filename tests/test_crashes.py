@@ -1,5 +1,6 @@
 """Real processes, real signals and a real full disk."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -146,6 +147,16 @@ def test_a_second_writer_exits_75_and_names_the_holder(logs, lake):
     assert (second.returncode, json.loads(reader.stdout)) == (75, [])
     assert f"held by piplake ingest, pid {run.pid}" in second.stderr
     assert piplake("ingest", logs, "--lake", lake).returncode == 0
+
+
+def test_a_lock_taken_from_outside_is_not_blamed_on_a_run_that_has_ended(logs, lake):
+    piplake("ingest", logs, "--lake", lake)
+    with (lake / "piplake.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        refused = piplake("ingest", logs, "--lake", lake)
+
+    assert refused.returncode == 75
+    assert "held by another process" in refused.stderr
 
 
 @pytest.fixture

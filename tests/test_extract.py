@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from piplogs import analysed, build, failed_build, good_build, stamped
 
-from pipeline.batch import why_not_a_log
 from pipeline.extract import splitter
+from pipeline.sources.formats import why_not_a_log
 
 ISOLATED = """
 2024-05-01T09:00:00,000 Created temporary directory: /tmp/pip-build-tracker-k2v8

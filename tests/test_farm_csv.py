@@ -160,6 +160,7 @@ def test_a_value_that_is_wrong_or_has_lost_something_is_named_with_its_line(read
         (TABLE.replace("duration", "time"), "line 1: the header has no column duration"),
         (HEADER.replace("\n", ",status\n") + BODY, "2 columns named status"),
         (TABLE + "9,numpy,1.0", "line 4: built_by is missing"),
+        (TABLE + row(abi_tag="cp313")[:-2], "line 4: abi_tag 'cp31' is not a whole ABI tag"),
         (TABLE + row(status=""), "line 4: status is empty"),
         (TABLE + row().rstrip() + row(), "line 4: the row has more cells"),
         (TABLE + '9,"numpy,1.0\n' + BODY, "line 4: the quotes do not pair up"),

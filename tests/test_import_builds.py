@@ -92,3 +92,15 @@ def test_a_bad_row_after_many_good_ones_imports_nothing(lake, load, tmp_path):
 
     assert (done.returncode, table(lake, "farm_builds").height) == (1, 1)
     assert "line 700001" in done.stderr.replace(",", "")
+
+
+def test_a_mistaken_archive_is_warned_of(farm_logs, lake, load, capsys):
+    pipeline.ingest(farm_logs, lake)
+    load(lake, row(1))
+    assert capsys.readouterr().err == ""
+
+    load(lake, row(1), archive="farm")
+    assert "farm has no logs yet. Those in the lake are of: default" in capsys.readouterr().err
+
+    pipeline.ingest(farm_logs, lake, archive="farm")
+    assert "is now in the archives default and farm" in capsys.readouterr().err

@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+from importlib.metadata import version
 
 import polars as pl
 import pytest
@@ -124,3 +125,7 @@ def test_each_command_shows_an_example_and_is_in_the_manual(command):
 
     assert call in command.__doc__
     assert call in (REPOSITORY / "docs/commands.md").read_text()
+
+
+def test_the_version_is_that_of_the_installed_package():
+    assert piplake("--version").stdout == f"piplake {version('piplake')}\n"

@@ -1,6 +1,7 @@
 """The command line. Commands only parse and print, and import their work late, so that --help is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -26,6 +27,21 @@ app = typer.Typer(
 )
 for command in (ingest, sql, views, explain, report, import_builds, reclassify, fetch, status, verify):
     app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"piplake {version('piplake')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Typer takes the options that come before a command from this signature."""
 
 
 def main() -> None:

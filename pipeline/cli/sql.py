@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.options import DEFAULT_LAKE, Lake
-from pipeline.errors import UsageError
+from pipeline.errors import PiplakeError, UsageError
 
 
 class Format(StrEnum):
@@ -72,7 +72,10 @@ def _script(query: str | None, file: Path | None) -> str:
     if query is not None and query.lower().endswith(".sql") and (os.path.exists(query) or " " not in query):
         file = Path(query)
     if file is not None:
-        raw = file.read_bytes()
+        try:
+            raw = file.read_bytes()
+        except OSError as error:
+            raise PiplakeError(f"cannot read the query in {file}: {error.strerror}") from None
     elif query is None and sys.stdin.isatty():
         raise UsageError("no query was given\nTry: piplake sql 'FROM failure_rate_by_error_class'")
     else:

@@ -24,7 +24,8 @@ def views(
 
     chosen = [view for view in catalog.views() if name in (None, view.name)]
     if not chosen:
-        raise UsageError(f"there is no view named {name}\n`piplake views` lists them.")
+        describe = "piplake sql 'DESCRIBE builds'"
+        raise UsageError(f"there is no view named {name}\n`piplake views` lists them. For a table, try: {describe}")
     if as_json:
         described = [
             {**view._asdict(), "question": view.question, "columns": [column._asdict() for column in view.columns]}

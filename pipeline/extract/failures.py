@@ -3,11 +3,12 @@
 import polars as pl
 
 from pipeline.extract.facts import is_fact
+from pipeline.extract.files import file_name, release_of
 from pipeline.extract.runs import INSTALLS_REQUIREMENTS, latest
 from pipeline.frames import normalised
 
 _AT, _KEY, _TOP, _NESTED = pl.col("at"), pl.col("key"), pl.col("top"), pl.col("nested")
-_STARTS, _ENDED = pl.col("starts"), pl.col("ended")
+_STARTS, _ENDED, _PROJECT = pl.col("starts"), pl.col("ended"), pl.col("project")
 
 
 def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
@@ -34,7 +35,7 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     summary = facts.select(
         "key",
         "run_end",
-        end=pl.when(closes).then(_AT),
+        end=pl.when(closes).then(_AT).when(after & _signs_off()).then(_AT + 1),
         stopped_at=pl.when(is_fact("stopped", "builder_error")).then(_AT),
         crash_at=pl.when(inside & is_fact("crash")).then(_AT),
         not_found=pl.when(inside & is_fact("unresolved", "wrong_python") & (_NESTED | (pl.col("indent") > 2))).then(
@@ -92,14 +93,28 @@ def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _signs_off() -> pl.Expr:
+    """pip's last word on a console. What follows is another program's, such as the next step of a CI job."""
+    message = pl.col("message")
+    names_the_command = is_fact("gave_up") & message.str.starts_with("Command ") & ~message.str.ends_with(":")
+    closing = (
+        pl.when("command_failed")
+        .then(is_fact("wheel_failed", "disclaimer"))
+        .otherwise(message.str.starts_with("No matching distribution"))
+    )
+    return _TOP & (names_the_command | closing)
+
+
 def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
     """Name the project that each line is about, and drop all before the last sign that pip went on."""
     begins, is_request = pl.col("begins"), is_fact("request")
     names_project = is_request | (is_fact("phase") & pl.col("name").is_not_null())
     resets = _TOP & is_fact("installing")
-    facts = facts.with_columns(
-        outer_name=latest(names_project & ~_NESTED, pl.col("name"), begins | resets),
-        step_name=latest((names_project | is_fact("search")) & _NESTED, pl.col("name"), begins | (_STARTS & ~_NESTED)),
+    # A release found in a folder is announced by its file alone.
+    name = pl.coalesce("name", release_of(file_name(pl.when(is_request).then("file")), "name"))
+    facts = facts.with_columns(project=name).with_columns(
+        outer_name=latest(names_project & ~_NESTED, _PROJECT, begins | resets),
+        step_name=latest((names_project | is_fact("search")) & _NESTED, _PROJECT, begins | (_STARTS & ~_NESTED)),
     )
     went_on = begins | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
     last = facts.filter(went_on).group_by("key").agg(went_on=_AT.max())

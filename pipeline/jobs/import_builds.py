@@ -16,6 +16,7 @@ from pipeline.lake.writer import Writer, open_writer
 from pipeline.reconcile import farm
 from pipeline.schema import UNDATED
 from pipeline.sources.farm_csv import read_farm_csv
+from pipeline.terminal import warn_on_stderr
 
 _ROWS_AT_ONCE = 500_000
 
@@ -32,6 +33,9 @@ def import_builds(csv: Path, lake: Path, archive: str) -> ImportSummary:
             _merge_into_builds(writer, archive, pl.concat(ids, rechunk=True).sort(), summary)
         writer.counts.update(files=1, farm_rows=summary.added + summary.changed, builds=summary.builds_updated)
         writer.commit()
+        with_logs = writer.scan("logs").select("archive").unique().collect()["archive"].sort().to_list()
+    if with_logs and archive not in with_logs:
+        warn_on_stderr(f"the archive {archive} has no logs yet. Those in the lake are of: {', '.join(with_logs)}")
     return summary
 
 

@@ -51,6 +51,6 @@ def ingest(
     if summary.builds_under_older_rules:
         warn_on_stderr(
             f"the lake holds {counted(summary.builds_under_older_rules, 'build')} classified under older rules. "
-            "piplake reclassify brings them up to date."
+            "piplake reclassify brings those up to date whose logs are still there."
         )
     return summary

@@ -15,9 +15,13 @@ from pipeline.jobs.pool import Pool
 from pipeline.jobs.relatives import Files
 from pipeline.jobs.summaries import IngestSummary
 from pipeline.lake.layout import StrPath
-from pipeline.lake.writer import open_writer
+from pipeline.lake.tables import among
+from pipeline.lake.writer import Writer, open_writer
 from pipeline.sources.listing import Listing, Roots
 from pipeline.sources.store import S3_PREFIX
+from pipeline.terminal import warn_on_stderr
+
+_SAMPLE_PATHS = 100
 
 
 def run(
@@ -60,4 +64,16 @@ def run(
         summary.unchanged = planner.unchanged
         summary.builds_under_older_rules = writer.count("builds", pl.col("rule_set") != rule_set)
         writer.commit()
+        _warn_of_a_second_archive(writer, archive)
     return summary
+
+
+def _warn_of_a_second_archive(writer: Writer, archive: str) -> None:
+    """A forgotten or mistyped --archive reads every file again. A sample of this run's paths shows it."""
+    logs = writer.scan("logs")
+    others = logs.filter(pl.col("archive") != archive)
+    if others.select("archive").head(1).collect().is_empty():
+        return
+    paths = logs.filter(ingest_id=writer.ingest_id, status="ingested").select("path").head(_SAMPLE_PATHS).collect()
+    for other, path in others.filter(among("path", paths["path"])).select("archive", "path").head(1).collect().rows():
+        warn_on_stderr(f"{path} is now in the archives {other} and {archive}, and counts in both. Check --archive.")

@@ -21,12 +21,16 @@ def writer_lock(lake: Path, command: str) -> Iterator[None]:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            holder = os.read(descriptor, _NOTE_BYTES).decode(errors="replace").strip() or "another run"
+            holder = os.read(descriptor, _NOTE_BYTES).decode(errors="replace").strip() or "another process"
             raise LakeBusyError(f"{lake} is held by {holder}\nNothing was written. Try again when it ends.") from None
         since = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC"
         note = f"piplake {command}, pid {os.getpid()} on {socket.gethostname()}, since {since}"
         with suppress(OSError):  # a full disk must not keep the run from freeing what the last one left
             os.write(descriptor, note.encode().ljust(_NOTE_BYTES))
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # the next holder may be flock(1), which leaves no note
+                os.pwrite(descriptor, b" " * _NOTE_BYTES, 0)
     finally:
         os.close(descriptor)

@@ -30,8 +30,10 @@ _EXPECTED = {
         "Write it as in 00:00:12.34 or 1 day 02:03:04 (in a spreadsheet, the format [h]:mm:ss.00).",
     ),
     "status": ("true or false", "Write t or f."),
-    "abi_tag": ("an ABI tag", _TEXT_CURE),
+    "abi_tag": ("a whole ABI tag", _TEXT_CURE),
 }
+# All that shows of a file cut in its last cell. No farm builds for Python 3.1.
+_CUT_TAGS = ["c", "cp", "cp2", "cp3", "cp31"]
 
 
 def read_farm_csv(path: Path) -> Iterator[pl.DataFrame]:
@@ -101,7 +103,7 @@ def _typed(cells: pl.DataFrame, day_first: bool) -> pl.DataFrame:
         built_at=farm_values.timestamps(cells["built_at"], day_first=day_first),
         duration=farm_values.seconds(cells["duration"]),
         status=farm_values.booleans(cells["status"]),
-        abi_tag=_clean("abi_tag", r"^[^\p{C}\ufffd#]+$"),
+        abi_tag=pl.when(~pl.col("abi_tag").is_in(_CUT_TAGS)).then(_clean("abi_tag", r"^[^\p{C}\ufffd#]+$")),
     )
     bad = rows.select(pl.any_horizontal(pl.all().is_null())).to_series() | (cells["surplus"] != "")
     if bad.any():
