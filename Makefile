@@ -19,7 +19,7 @@ demo: install
 	$(DEMO_SQL) "SELECT date, error_class, failures, rate, trailing_rate FROM error_spikes WHERE kind = 'class'"
 	@echo; echo "Which release of a build tool broke builds?"
 	$(DEMO_SQL) "SELECT requirement, version, error_class, rate, rate_before FROM suspect_requirements"
-	@echo; echo "Which releases fail where the one before built?"
+	@echo; echo "What fails now that built before?"
 	$(DEMO_SQL) "SELECT DISTINCT package, version, built_version, error_class FROM regressions ORDER BY ALL LIMIT 3"
 	@echo; echo "What should the farm install?"
 	$(DEMO_SQL) "SELECT apt_package, subjects, packages FROM missing_system_packages LIMIT 5"
