@@ -136,12 +136,13 @@ FAILED = failed_build("a.c:1:10: fatal error: ffi.h: No such file or directory")
     "saved",
     [
         FAILED.replace(b"\n", b"\r\n"),
+        FAILED.replace(b"\n", b"\r"),
         b"\xef\xbb\xbf" + FAILED,
         FAILED.replace(b"commands", b"comm\xe9\x00nds"),
         FAILED.replace(b"\n", b" \t\n"),
         FAILED.rstrip(),
     ],
-    ids=["crlf", "bom", "stray bytes", "trailing blanks", "no last newline"],
+    ids=["crlf", "cr", "bom", "stray bytes", "trailing blanks", "no last newline"],
 )
 def test_a_file_as_people_save_it_gives_the_same_rows(saved):
     clean, found = analysed(FAILED), analysed(saved)

@@ -96,3 +96,10 @@ def test_views_lists_each_question_and_describes_one_view():
         == "Why do builds fail?"
     )
     assert piplake("views", "regresions").returncode == 2
+
+
+def test_output_is_utf8_in_any_locale(lake):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = piplake("sql", "--lake", lake, "--format", "csv", "SELECT chr(235) AS e", env=os.environ | ascii_only)
+
+    assert done.stdout.split() == ["e", "ë"]

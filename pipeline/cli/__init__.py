@@ -1,5 +1,6 @@
 """The command line. Commands only parse and print, and import their work late, so that --help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -45,6 +46,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # whatever locale cron has
     try:
         app(prog_name="piplake")
     except (PiplakeError, OSError) as error:

@@ -35,6 +35,8 @@ class LineSplitter:
     def add(self, content: bytes) -> None:
         self._pending.append(_SEPARATOR_LINE)
         content = content.removeprefix(b"\xef\xbb\xbf")
+        if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
+            content = content.replace(b"\r", b"\n")
         if len(content) > SLAB_BYTES:
             self._split_pending()
             kept = 0
