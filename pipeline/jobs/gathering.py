@@ -10,7 +10,7 @@ from pipeline.lake.tables import Tables, among
 from pipeline.reconcile import farm
 
 DETAIL_TABLES = ("builds", "events", "requirements")
-_MOST_FILES, _MOST_EVENTS, _MOST_SECONDS = 16_000, 1_000_000, 20
+_MOST_FILES, _MOST_EVENTS, _MOST_SECONDS = 12_000, 1_000_000, 20
 
 
 class Gathering:
