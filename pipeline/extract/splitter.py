@@ -1,5 +1,6 @@
 """Turns the bytes of many logs into one frame of lines."""
 
+import io
 import secrets
 from collections.abc import Iterator
 
@@ -28,12 +29,11 @@ class LineSplitter:
     def __init__(self) -> None:
         self.size = 0
         self.rows = 0
-        self._pending: list[bytes] = []
-        self._pending_size = 0
+        self._pending = io.BytesIO()
         self._kept: list[Lines] = []
 
     def add(self, content: bytes) -> None:
-        self._pending.append(_SEPARATOR_LINE)
+        self._pending.write(_SEPARATOR_LINE)
         content = content.removeprefix(b"\xef\xbb\xbf")
         if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
             content = content.replace(b"\r", b"\n")
@@ -45,21 +45,20 @@ class LineSplitter:
                 kept += slab["text"].count()
                 self._keep(slab if kept <= MOST_LINES else _thinned(slab), whole_logs=False)
             return
-        self._pending.append(content)
-        self._pending_size += len(content)
-        if self._pending_size >= SLAB_BYTES:
+        self._pending.write(content)
+        if self._pending.tell() >= SLAB_BYTES:
             self._split_pending()
 
     def finish(self) -> Lines:
-        self._pending.append(_SEPARATOR_LINE)
+        self._pending.write(_SEPARATOR_LINE)
         self._split_pending()
         body, link_rows, links, starts = (pl.concat(parts, rechunk=True) for parts in zip(*self._kept, strict=True))
         self._kept = []
         return Lines(untangle(body, starts, LONGEST_LINE), link_rows, links, starts)
 
     def _split_pending(self) -> None:
-        self._keep(self._split(b"".join(self._pending)), whole_logs=True)
-        self._pending, self._pending_size = [], 0
+        self._keep(self._split(self._pending.getvalue()), whole_logs=True)
+        self._pending = io.BytesIO()
 
     def _split(self, text: bytes) -> pl.DataFrame:
         # One call decodes, splits and drops the \r of CRLF. The leading newline keeps Polars from taking
