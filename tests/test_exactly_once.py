@@ -23,7 +23,8 @@ picks = st.integers(0, 11)
 
 
 def content(number, thirds):
-    whole = log(number, day=f"2025-0{number % 3 + 1}-01", fails=number % 2)
+    # Each starts at a time of its own, as real runs do: where a file cannot be read again, only its head is compared.
+    whole = log(number, day=f"2025-0{number % 3 + 1}-{number // 3 + 1:02}", fails=number % 2)
     return whole[: len(whole) * thirds // WHOLE]
 
 
