@@ -34,6 +34,12 @@ def conform(table: str, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def first_and_last(chosen: pl.Expr, count: int) -> pl.Expr:
+    """Whether a row is among the first or the last `count` of the chosen."""
+    rank = chosen.cum_sum()
+    return chosen & ((rank <= count) | (rank + count > chosen.sum()))
+
+
 def normalised(name: pl.Expr) -> pl.Expr:
     """A project name as PEP 503 spells it."""
     return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")

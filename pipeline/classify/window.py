@@ -4,6 +4,7 @@ import polars as pl
 
 from pipeline.classify.rule import PLACES
 from pipeline.extract.grammar import TROUBLE, without_level
+from pipeline.frames import first_and_last
 from pipeline.regexes import any_of, ascii_classes
 
 _KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")
@@ -122,13 +123,9 @@ def structure(lines: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
 
 def _bounded(lines: pl.DataFrame) -> pl.DataFrame:
     """Both ends of a long line; of a run with very many, the first and last of all and of those about trouble."""
-
-    def outer(chosen: pl.Expr) -> pl.Expr:
-        rank = chosen.cum_sum().over("key")
-        return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum().over("key")))
-
     if lines["key"].rle().struct.field("len").gt(2 * _KEPT_AT_EACH_END).any():
-        lines = lines.filter(outer(_SAID.is_not_null()) | outer(_SAID.str.contains(TROUBLE)))
+        kinds = _SAID.is_not_null(), _SAID.str.contains(TROUBLE)
+        lines = lines.filter(pl.any_horizontal(first_and_last(kind, _KEPT_AT_EACH_END).over("key") for kind in kinds))
     long = pl.when(_SAID.str.len_bytes() > _LONGEST_MATCHED).then(_SAID)
     ends = long.str.head(_LONGEST_MATCHED * 2 // 3) + " ... " + long.str.tail(_LONGEST_MATCHED // 3)
     return lines.with_columns(said=pl.coalesce(ends, _SAID))

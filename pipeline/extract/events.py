@@ -6,7 +6,7 @@ from pipeline.extract.facts import is_fact
 from pipeline.extract.files import file_name, size_in_bytes
 from pipeline.extract.grammar import seconds
 from pipeline.extract.lines import Lines
-from pipeline.frames import normalised
+from pipeline.frames import first_and_last, normalised
 
 LONGEST_MESSAGE = 500
 MOST_DIAGNOSTICS_A_RUN = 10_000
@@ -79,8 +79,7 @@ def _without_floods(rows: pl.DataFrame) -> pl.DataFrame:
     if rows["key"].rle().struct.field("len").le(MOST_DIAGNOSTICS_A_RUN).all():
         return rows
     diagnostic = pl.col("kind").is_in(["warning", "error", "exception"])
-    rank, half = diagnostic.cum_sum().over("key"), MOST_DIAGNOSTICS_A_RUN // 2
-    return rows.filter(~diagnostic | (rank <= half) | (rank + half > diagnostic.sum().over("key")))
+    return rows.filter(~diagnostic | first_and_last(diagnostic, MOST_DIAGNOSTICS_A_RUN // 2).over("key"))
 
 
 def requirements(facts: pl.DataFrame) -> pl.DataFrame:

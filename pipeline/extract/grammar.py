@@ -12,8 +12,8 @@ from pipeline.regexes import any_of, ascii_classes
 _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 _STAMP = rf"{_SECONDS}(?:,\d{{3,4}})?(?: |$)"
 
-# One line for each file that an index lists.
 PYTHON_LINK = "Link requires a different Python"
+# One line for each file that an index lists.
 LINK = f"(?:Found link |Skipping link|{PYTHON_LINK}|The package (?:http|file:))"
 # Each message `unresolved` holds one of these, however a console has coloured the rest.
 UNRESOLVED = "Could not find a version that|No matching distribution|No distributions "

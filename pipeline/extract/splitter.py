@@ -9,6 +9,8 @@ import polars as pl
 from pipeline.extract.console import untangle
 from pipeline.extract.grammar import LINK, PYTHON_LINK, SIEVE, TROUBLE, UNRESOLVED
 from pipeline.extract.lines import Lines
+from pipeline.frames import first_and_last
+from pipeline.sources.formats import container
 
 # Small enough to be split while it is still in the processor's cache.
 SLAB_BYTES = 8 << 20
@@ -34,6 +36,8 @@ class LineSplitter:
 
     def add(self, content: bytes) -> None:
         self._pending.write(_SEPARATOR_LINE)
+        if container(content):
+            return
         content = content.removeprefix(b"\xef\xbb\xbf")
         if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
             content = content.replace(b"\r", b"\n")
@@ -79,11 +83,12 @@ class LineSplitter:
         """Copy what will be read again, so that the slab can go. Most links leave only their row."""
         is_link = slab["text"].str.contains(LINK)
         links, body = slab.filter(is_link), slab.filter(~is_link)
-        link_rows, starts = links["row"], body["row"].filter(body["text"] == _SEPARATOR)
+        is_separator = body["text"] == _SEPARATOR
+        link_rows, starts = links["row"], body["row"].filter(is_separator)
         if whole_logs:
             links = links.filter(_may_matter(links, body, starts))
         # Appending is what copies: a filter leaves its lines pointing into the slab.
-        body = body.with_columns(_TEXT + pl.when(_TEXT != _SEPARATOR).then(pl.lit("")))
+        body = body.with_columns(_TEXT + pl.when(~is_separator).then(pl.lit("")))
         links = links.with_columns(_TEXT + "")
         self._kept.append(Lines(body, link_rows, links, starts))
         self.size += int(body.estimated_size() + links.estimated_size())
@@ -107,10 +112,5 @@ def _pieces(content: bytes) -> Iterator[bytes]:
 
 def _thinned(slab: pl.DataFrame) -> pl.DataFrame:
     """The first and last of all lines, of the facts and of those that speak of trouble."""
-
-    def outer(chosen: pl.Expr) -> pl.Expr:
-        rank = chosen.cum_sum()
-        return chosen & ((rank <= _KEPT_AT_EACH_END) | (rank + _KEPT_AT_EACH_END > chosen.sum()))
-
     kinds = _TEXT.is_not_null(), _TEXT.str.contains(SIEVE), _TEXT.str.contains(TROUBLE)
-    return slab.drop_nulls().filter(pl.any_horizontal(map(outer, kinds)))
+    return slab.filter(pl.any_horizontal(first_and_last(kind, _KEPT_AT_EACH_END) for kind in kinds))

@@ -9,7 +9,7 @@ from pipeline.classify.rules import load_rules, read_rules
 from pipeline.errors import PiplakeError
 from pipeline.extract.splitter import LineSplitter
 from pipeline.sources.compression import DAMAGED, TooLargeError, read_at_most, unpack
-from pipeline.sources.formats import container, why_not_a_log
+from pipeline.sources.formats import why_not_a_log
 
 LARGEST_LOG = 256 << 20
 
@@ -25,7 +25,7 @@ def explain(log: str, rules_file: Path | None = None) -> Explanation:
     rules = load_rules(read_rules(rules_file) if rules_file else None)
     content = _read(log)
     head, splitter = content[:1024], LineSplitter()
-    splitter.add(b"" if container(head) else content)
+    splitter.add(content)
     del content
     rows = analyse(splitter.finish(), rules).builds.drop("log").to_dicts()
     classes = [row["error_class"] or row["survived_class"] for row in rows]

@@ -13,7 +13,7 @@ from pipeline.lake.manifest import BundleProgress
 from pipeline.reconcile import fingerprint
 from pipeline.schema import UNDATED
 from pipeline.sources.contents import Bundle, Content, SetAside
-from pipeline.sources.formats import container, why_not_a_log
+from pipeline.sources.formats import why_not_a_log
 from pipeline.sources.store import File
 
 # What bounds a worker's memory, apart from one giant log.
@@ -69,7 +69,7 @@ class Harvester:
             hashes = fingerprint.content_hash(content), fingerprint.head_hashes(content)
             self._rows.append((*file[:3], None, None, len(content), *hashes))
         self._starts.append(content[:1024])
-        self._splitter.add(b"" if container(content) else content)
+        self._splitter.add(content)
 
     def finish(self) -> Harvest:
         analysis = analyse(self._splitter.finish(), load_rules(self._settings.user_rules))

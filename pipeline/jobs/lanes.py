@@ -64,7 +64,7 @@ class InlineLane:
 class ProcessLane:
     """Not multiprocessing, which would run the caller's script again, or fork a process that has threads."""
 
-    def __init__(self, core: int | None = None) -> None:
+    def __init__(self, core: int | None) -> None:
         self._guard = threading.Lock()
         self._closed = False
         self._core = core
