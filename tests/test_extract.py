@@ -157,15 +157,16 @@ def test_a_title_moves_only_the_line_numbers():
     assert build(b"Log of last night\n\n" + FAILED) == clean | {"evidence_line": clean["evidence_line"] + 2}
 
 
-def test_a_log_larger_than_a_slab_reads_as_a_small_one(monkeypatch):
+@pytest.mark.parametrize("limit", ["SLAB_BYTES", "PIECE_BYTES"])
+def test_where_the_text_is_cut_changes_no_row(monkeypatch, limit):
     whole = analysed(ISOLATED, FAILED, ISOLATED)
-    monkeypatch.setattr(splitter, "SLAB_BYTES", 300)
+    monkeypatch.setattr(splitter, limit, 300)
 
     assert all(a.equals(b) for a, b in zip(whole, analysed(ISOLATED, FAILED, ISOLATED), strict=True))
 
 
 def test_a_flood_of_lines_is_thinned_but_keeps_its_cause(monkeypatch):
-    monkeypatch.setattr(splitter, "SLAB_BYTES", 1 << 20)
+    monkeypatch.setattr(splitter, "PIECE_BYTES", 1 << 20)
     monkeypatch.setattr(splitter, "MOST_LINES", 100)
     flood = "step\n" * 30_000
     lines = splitter.LineSplitter()

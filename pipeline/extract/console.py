@@ -25,12 +25,11 @@ _AFTER_PROGRESS_BAR = ascii_classes(r"([kMG]?B/s(?: +eta [-:\d]+| +[:\d]+)? *)(E
 
 def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.DataFrame:
     """Rewrite the few logs that need it, and move them to the end. A line cut in two keeps its row."""
-    # First the tests that cost next to nothing a line: a rare byte, a fixed position, a second timestamp.
+    # First the tests that cost next to nothing a line: a rare byte, the first bytes, a bit of another timestamp.
     tangled = body.filter(
         _TEXT.str.contains(r"[\x1b\r\x08]")
-        | _TEXT.str.starts_with("#")
-        | (_TEXT.cast(pl.Binary).bin.slice(19, 1) == b".")
-        | _TEXT.str.slice(11).str.contains(ascii_classes(r"T\d\d:\d\d:\d\d"))
+        | _TEXT.is_between(pl.lit("#0"), pl.lit("#:"))
+        | _TEXT.str.slice(11).str.contains("T[0-2]|Z ")
         | (_TEXT.str.len_bytes() > longest_line)
     ).filter(
         _TEXT.str.contains(r"[\x1b\r\x08]|^#[0-9]")
@@ -40,13 +39,14 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     )
     if tangled.is_empty():
         return body
-    logs = starts.search_sorted(tangled["row"], side="right").unique()
-    body = body.with_columns(log=_TEXT.is_null().cum_sum())
-    chosen = body["log"].is_in(logs.implode())
+    logs = (starts.search_sorted(tangled["row"]) - 1).unique().sort()
+    firsts, ends = (body["row"].search_sorted(starts.gather(log)) for log in (logs, logs + 1))
+    chosen = pl.select(log=logs, at=pl.int_ranges(firsts, ends, dtype=pl.UInt32)).explode("at")
     # In slices, as each step of the rewriting copies the text.
-    slices = _with_few_redraws(body.filter(chosen)).iter_slices(_SLICE_LINES)
-    plain = _without_prefixes(pl.concat(_as_shown(lines, longest_line) for lines in slices))
-    return pl.concat([body.filter(~chosen).head(-1), plain, body.tail(1)], rechunk=True).drop("log")
+    slices = _with_few_redraws(body[chosen["at"]].with_columns(chosen["log"])).iter_slices(_SLICE_LINES)
+    plain = _without_prefixes(pl.concat(_as_shown(lines, longest_line) for lines in slices)).drop("log")
+    others = (body[start:end] for start, end in zip([0, *ends], [*firsts, body.height - 1], strict=True))
+    return pl.concat([*others, plain, body.tail(1)], rechunk=True)
 
 
 def _with_few_redraws(lines: pl.DataFrame) -> pl.DataFrame:

@@ -65,7 +65,9 @@ def find_facts(lines: Lines) -> pl.DataFrame:
 
 def read_messages(messages: pl.Series) -> pl.DataFrame:
     """For each message, the meaning and captures of the first pattern that matches."""
-    left = messages.rename("message").drop_nulls().unique().to_frame()
+    numbered = messages.to_frame("message").with_row_index()
+    firsts = numbered.select(pl.col("index").first().over("message")).to_series()
+    left = numbered.filter(pl.col("index") == firsts).drop_nulls()
     found = []
     for number, message in enumerate(MESSAGES):
         pattern = f"^(?:{message.pattern})"
@@ -74,8 +76,8 @@ def read_messages(messages: pl.Series) -> pl.DataFrame:
             continue
         matched, left = left.filter(matches), left.filter(~matches)
         captured = [pl.col("message").str.extract_groups(pattern).struct.unnest()] if group_names(pattern) else []
-        found.append(matched.select("message", pl.lit(number, pl.UInt32).alias("number"), *captured))
-    schema = {"message": pl.String, "number": pl.UInt32} | dict.fromkeys(CAPTURES, pl.String)
+        found.append(matched.select("index", pl.lit(number, pl.UInt32).alias("number"), *captured))
+    schema = {"index": pl.UInt32, "number": pl.UInt32} | dict.fromkeys(CAPTURES, pl.String)
     read = pl.concat([pl.DataFrame(schema=schema), *found], how="diagonal", rechunk=True)
-    read = messages.to_frame("message").join(read, on="message", how="left", maintain_order="left")
+    read = firsts.to_frame().join(read, on="index", how="left", maintain_order="left")
     return read.select(CAPTURES).hstack(_MEANINGS[read["number"]])

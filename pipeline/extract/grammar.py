@@ -91,7 +91,7 @@ def timestamp() -> pl.Expr:
     text, width = pl.col("text"), pl.col("stamp_width")
     to_the_second = pl.when(width > 0).then(text.str.head(19))
     milliseconds = pl.when(width > 20).then(text.str.slice(20, width.clip(21) - 21)).cast(pl.Int64, strict=False)
-    moment = to_the_second.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
+    moment = to_the_second.str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False)
     return (moment.cast(pl.Int64) + milliseconds.fill_null(0) * 1000).cast(pl.Datetime("us"))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 
 import polars as pl
@@ -12,10 +13,10 @@ from pipeline.extract.lines import Lines
 from pipeline.frames import first_and_last
 from pipeline.sources.formats import container
 
-# Small enough to be split while it is still in the processor's cache.
-SLAB_BYTES = 8 << 20
+# Logs are split in slabs, since a call to Polars costs as much as a few logs do. A larger log goes in pieces.
+SLAB_BYTES, PIECE_BYTES = 24 << 20, 8 << 20
 LONGEST_LINE = 4000
-# Past so many lines of one log, each further slab is thinned, so that memory follows bytes and not lines.
+# Past so many lines of one log, each further piece is thinned, so that memory follows bytes and not lines.
 MOST_LINES = 1_000_000
 _KEPT_AT_EACH_END = 5_000
 
@@ -38,10 +39,11 @@ class LineSplitter:
         self._pending.write(_SEPARATOR_LINE)
         if container(content):
             return
-        content = content.removeprefix(b"\xef\xbb\xbf")
+        if content.startswith(BOM_UTF8):  # removeprefix would copy a bytearray that has none
+            content = content[len(BOM_UTF8) :]
         if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
             content = content.replace(b"\r", b"\n")
-        if len(content) > SLAB_BYTES:
+        if len(content) > PIECE_BYTES:
             self._split_pending()
             kept = 0
             for piece in _pieces(content):
@@ -56,13 +58,16 @@ class LineSplitter:
     def finish(self) -> Lines:
         self._pending.write(_SEPARATOR_LINE)
         self._split_pending()
+        self._pending.close()
         body, link_rows, links, starts = (pl.concat(parts, rechunk=True) for parts in zip(*self._kept, strict=True))
         self._kept = []
+        body = body.with_columns(pl.when(_TEXT != _SEPARATOR).then(_TEXT))
         return Lines(untangle(body, starts, LONGEST_LINE), link_rows, links, starts)
 
     def _split_pending(self) -> None:
+        self._pending.truncate()
         self._keep(self._split(self._pending.getvalue()), whole_logs=True)
-        self._pending = io.BytesIO()
+        self._pending.seek(0)  # fresh memory would cost a page fault for every 4 kB
 
     def _split(self, text: bytes) -> pl.DataFrame:
         # One call decodes, splits and drops the \r of CRLF. The leading newline keeps Polars from taking
@@ -77,35 +82,33 @@ class LineSplitter:
             raise_if_empty=False,
         ).slice(1)
         first_row, self.rows = self.rows, self.rows + lines.height
-        return lines.with_row_index("row", first_row).rechunk()
+        return lines.with_row_index("row", first_row)
 
     def _keep(self, slab: pl.DataFrame, *, whole_logs: bool) -> None:
         """Copy what will be read again, so that the slab can go. Most links leave only their row."""
         is_link = slab["text"].str.contains(LINK)
-        links, body = slab.filter(is_link), slab.filter(~is_link)
-        is_separator = body["text"] == _SEPARATOR
-        link_rows, starts = links["row"], body["row"].filter(is_separator)
-        if whole_logs:
-            links = links.filter(_may_matter(links, body, starts))
         # Appending is what copies: a filter leaves its lines pointing into the slab.
-        body = body.with_columns(_TEXT + pl.when(~is_separator).then(pl.lit("")))
+        links, body = slab.filter(is_link), slab.filter(~is_link).with_columns(_TEXT + "")
+        link_rows, starts = links["row"], body["row"].filter(body["text"] == _SEPARATOR)
+        if whole_logs:
+            links = links.filter(_may_matter(body, starts))
         links = links.with_columns(_TEXT + "")
         self._kept.append(Lines(body, link_rows, links, starts))
         self.size += int(body.estimated_size() + links.estimated_size())
 
 
-def _may_matter(links: pl.DataFrame, body: pl.DataFrame, starts: pl.Series) -> pl.Series:
+def _may_matter(body: pl.DataFrame, starts: pl.Series) -> pl.Expr:
     """Whether a link names the running Python, or is of a log in which pip found no release."""
-    unresolved = starts.search_sorted(body["row"].filter(body["text"].str.contains(UNRESOLVED)))
-    by_log = pl.repeat(False, starts.len() + 1, eager=True).scatter(unresolved, True)
-    return by_log.gather(starts.search_sorted(links["row"])) | links["text"].str.contains(PYTHON_LINK, literal=True)
+    log_of = pl.lit(starts).search_sorted
+    unresolved = body.select(log_of(pl.col("row").filter(_TEXT.str.contains(UNRESOLVED)))).to_series()
+    return log_of(pl.col("row")).is_in(unresolved.implode()) | _TEXT.str.contains(PYTHON_LINK, literal=True)
 
 
 def _pieces(content: bytes) -> Iterator[bytes]:
     """Whole lines, each piece after a newline."""
     start = 0
     while start < len(content):
-        end = content.find(b"\n", start + SLAB_BYTES) + 1 or len(content)
+        end = content.find(b"\n", start + PIECE_BYTES) + 1 or len(content)
         yield b"\n" + content[start:end]
         start = end
 
