@@ -41,12 +41,8 @@ def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rule
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
     hits = hits.filter(~survived | (_TIER != Tier.HINT))
-    best = (
-        _best(hits)
-        .sort("matcher")
-        .with_columns(subject=subject())
-        .with_columns(subject=tidy(pl.col("subject"), pl.col("subject_form")))
-    )
+    best = _best(hits)
+    best = best.with_columns(subject=tidy(subject(best), pl.col("subject_form")))
     causes = best.select("key", "at", "row", "message", "rule_id", "error_class", "error_category", "subject")
 
     unknown = spans.filter(~pl.col("survived")).join(causes, on="key", how="anti")

@@ -58,16 +58,25 @@ def _confirmed(tried: pl.DataFrame, spans: pl.DataFrame, lines: Lines, rules: Ru
     )
     hits = _in_context(hits, lines)
     asks = pl.col("own_package").is_not_null()
-    is_own = normalised(_MESSAGE.str.extract(pl.when(asks).then("pattern"))).eq_missing(pl.col("package"))
+    is_own = normalised(_captured(hits, pl.when(asks).then("pattern"))).eq_missing(pl.col("package"))
     probe = _MESSAGE.str.contains(_PROBE) & (_TIER != Tier.DECISIVE)
     return hits.filter(~asks | (is_own == pl.col("own_package"))).with_columns(
         tier=pl.when(probe).then(_TIER.clip(Tier.HINT)).otherwise(_TIER)
     )
 
 
-def subject() -> pl.Expr:
-    """Of a hit."""
-    return pl.coalesce(_MESSAGE.str.extract(pl.when("has_subject").then("pattern")), "context_subject", "fixed_subject")
+def subject(hits: pl.DataFrame) -> pl.Expr:
+    return pl.coalesce(_captured(hits, pl.when("has_subject").then("pattern")), "context_subject", "fixed_subject")
+
+
+def _captured(rows: pl.DataFrame, pattern: pl.Expr) -> pl.Expr:
+    """What each row's own pattern captures in its message. Given a column of patterns, Polars sets up each row anew."""
+    found = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+    groups = rows.select("message", pattern=pattern).with_row_index().drop_nulls().partition_by("pattern")
+    if groups:
+        texts = pl.concat(group["message"].str.extract(group["pattern"][0]) for group in groups)
+        found.scatter(pl.concat(group["index"] for group in groups), texts)
+    return pl.lit(found)
 
 
 def _triggered(numbered: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
@@ -114,8 +123,8 @@ def _in_context(hits: pl.DataFrame, lines: Lines) -> pl.DataFrame:
         .select(hit="key", message=without_level(pl.col("said")), context=pl.lit(hits["context"]).gather("key"))
         .filter(_MESSAGE.str.contains(pl.col("context")))
         .unique("hit", keep="first", maintain_order=True)
-        .select("hit", context_subject=_MESSAGE.str.extract(pl.col("context")), met=True)
     )
+    met = met.select("hit", context_subject=_captured(met, pl.col("context")), met=True)
     return (
         hits.join(met, on="hit", how="left", maintain_order="left")
         .filter(pl.col("context").is_null() | pl.col("met"))
