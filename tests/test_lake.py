@@ -65,11 +65,12 @@ def test_an_open_connection_keeps_its_answers_and_its_snapshot_until_it_closes(l
     assert len(os.listdir(lake / "snapshots")) == 2
 
 
-def test_many_nights_leave_two_files_a_month(logs, lake):
-    nights(logs, lake, range(12))
+def test_many_nights_leave_few_files_a_month(logs, lake):
+    nights(logs, lake, range(13))
 
-    assert max(len(os.listdir(month)) for month in lake.glob("current/*/month=*")) == 2
-    assert rows(lake, "builds", "build_id") == [(build_id,) for build_id in range(12)]
+    files = {month.parent.name: len(os.listdir(month)) for month in lake.glob("current/*/month=*")}
+    assert (files.pop("events"), max(files.values())) == (4, 2)
+    assert rows(lake, "builds", "build_id") == [(build_id,) for build_id in range(13)]
 
 
 def test_an_open_catalog_blocks_no_run_and_keeps_a_users_table(logs, lake, tmp_path):

@@ -29,27 +29,30 @@ class Gathering:
             or time.monotonic() - self._since >= _MOST_SECONDS
         )
 
-    def take(self) -> dict[str, pl.DataFrame] | None:
-        """All as one harvest, by table."""
+    def take(self) -> Harvest | None:
+        """The rows of all as one harvest."""
         harvests, self._harvests, self._since = self._harvests, [], time.monotonic()
         if not harvests:
             return None
         parts: dict[str, list[pl.DataFrame]] = {table: [] for table in DETAIL_TABLES}
-        offset = 0
+        parcels, offset = [], 0
         for harvest in harvests:
+            renumbered = pl.col("log") + offset
             for table, frames in parts.items():
-                frames.append(getattr(harvest, table).with_columns(pl.col("log") + offset))
+                frames.append(getattr(harvest, table).with_columns(renumbered))
+            parcels += [parcel._replace(logs=parcel.logs.with_columns(renumbered)) for parcel in harvest.parcels]
             offset += harvest.logs.height
         logs = pl.concat([harvest.logs for harvest in harvests], rechunk=True)
-        return {"logs": logs} | {table: pl.concat(frames) for table, frames in parts.items()}
+        builds, events, requirements = map(pl.concat, parts.values())
+        return Harvest(logs, builds, events, requirements, parcels, bundles=[])
 
 
-def table_rows(lake: Tables, harvested: dict[str, pl.DataFrame], fates: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """The rows of the logs that `fates` names by `log`, with its other columns and the farm's facts."""
+def table_rows(lake: Tables, harvest: Harvest, fates: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The rows of the logs that `fates` names by `log`, with its other columns and the farm's facts, parcels aside."""
     rows = {}
     for table in DETAIL_TABLES:
         wanted = fates if table == "builds" else fates.select("log", "log_id", "month")
-        rows[table] = harvested[table].join(wanted, on="log", maintain_order="left")
+        rows[table] = getattr(harvest, table).join(wanted, on="log", maintain_order="left")
     return rows | {"builds": with_farm_rows(lake, farm.keeping_what_the_log_said(rows["builds"]))}
 
 

@@ -9,6 +9,7 @@ from pipeline.batch import analyse
 from pipeline.classify.rules import load_rules
 from pipeline.extract.splitter import LineSplitter
 from pipeline.frames import SCHEMAS
+from pipeline.jobs.parcels import Parcel, pack
 from pipeline.lake.manifest import BundleProgress
 from pipeline.reconcile import fingerprint
 from pipeline.schema import UNDATED
@@ -17,7 +18,7 @@ from pipeline.sources.formats import why_not_a_log
 from pipeline.sources.store import File
 
 # What bounds a worker's memory, apart from one giant log.
-_BATCH_BYTES, _BATCH_LINES = 160 << 20, 2_000_000
+_BATCH_BYTES, _BATCH_LINES = 224 << 20, 3_200_000
 _AS_READ = ("path", "size", "mtime_ns", "status", "reason", "unpacked_size", "content_hash", "head_hashes")
 
 
@@ -33,8 +34,9 @@ class Harvest(NamedTuple):
 
     logs: pl.DataFrame
     builds: pl.DataFrame
-    events: pl.DataFrame
+    events: pl.DataFrame  # those in no parcel
     requirements: pl.DataFrame
+    parcels: list[Parcel]
     bundles: list[File]  # found among the files, and still to read
     progress: tuple[str, BundleProgress] | None = None  # of the bundle that these files are from
 
@@ -72,8 +74,10 @@ class Harvester:
         self._splitter.add(content)
 
     def finish(self) -> Harvest:
-        analysis = analyse(self._splitter.finish(), load_rules(self._settings.user_rules))
-        return Harvest(self._logs(analysis.builds), *analysis, self._bundles)
+        builds, events, requirements = analyse(self._splitter.finish(), load_rules(self._settings.user_rules))
+        logs = self._logs(builds)
+        parcels, events = pack(events, logs)
+        return Harvest(logs, builds, events, requirements, parcels, self._bundles)
 
     def _logs(self, builds: pl.DataFrame) -> pl.DataFrame:
         archive, path, status = self._settings.archive, pl.col("path"), pl.col("status")

@@ -7,6 +7,7 @@ import polars as pl
 from pipeline.frames import empty
 from pipeline.jobs.gathering import DETAIL_TABLES, Gathering, table_rows, with_farm_rows
 from pipeline.jobs.harvest import Harvest
+from pipeline.jobs.parcels import deliver
 from pipeline.jobs.relatives import Files, Settlement, settle
 from pipeline.jobs.summaries import IngestSummary
 from pipeline.lake.tables import among
@@ -34,16 +35,17 @@ class Intake:
             self._writer.checkpoint()
 
     def flush(self) -> None:
-        if not (tables := self._gathering.take()):
+        if not (harvest := self._gathering.take()):
             return
         writer = self._writer
-        fresh = tables["logs"].with_columns(ingest_id=pl.lit(writer.ingest_id, pl.Int64))
+        fresh = harvest.logs.with_columns(ingest_id=pl.lit(writer.ingest_id, pl.Int64))
         settlement = settle(writer, self._archive, fresh, self._files, doubted=empty("logs"))
         self._rearrange(settlement)
         fates = settlement.new.with_columns(archive=pl.lit(self._archive), ingest_id=writer.ingest_id)
-        details = table_rows(writer, tables, fates)
+        details = table_rows(writer, harvest, fates)
         for table, rows in details.items():
             writer.append(table, rows)
+        deliver(writer, harvest.parcels, fates)
         self._count(settlement, details["builds"])
 
     def reconsider(self, doubted: pl.DataFrame) -> None:

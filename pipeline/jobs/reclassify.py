@@ -12,6 +12,7 @@ from pipeline.defaults import DEFAULT_ARCHIVE
 from pipeline.jobs.executors import open_lanes
 from pipeline.jobs.gathering import DETAIL_TABLES, Gathering, table_rows
 from pipeline.jobs.harvest import Harvest, Settings
+from pipeline.jobs.parcels import deliver
 from pipeline.jobs.plan import submit_bundle, submit_files
 from pipeline.jobs.pool import Pool
 from pipeline.jobs.summaries import ReclassifySummary
@@ -98,10 +99,10 @@ class _Rereading:
         yield from pool.results()
 
     def take(self, gathering: Gathering) -> None:
-        if not (harvested := gathering.take()):
+        if not (harvest := gathering.take()):
             return
         lake = self._lake
-        read = harvested["logs"].with_row_index("log").filter(status="ingested").select("log", "path", "content_hash")
+        read = harvest.logs.with_row_index("log").filter(status="ingested").select("log", "path", "content_hash")
         # A file with other content than it had is left to the next ingest.
         known = lake.scan("logs").filter(among("path", read["path"])).collect().join(read, on=["path", "content_hash"])
         months = set(known["month"])
@@ -118,12 +119,13 @@ class _Rereading:
         for (month,), done in fates.group_by("month"):
             self._done[month] = pl.concat([self._done[month], done["log_id"]])
 
-        after = table_rows(lake, harvested, fates)
+        after = table_rows(lake, harvest, fates)
         self._note_moves(before, after["builds"])
         if isinstance(lake, Writer):
             for table in DETAIL_TABLES:
                 lake.remove(table, among("log_id", fates["log_id"]), months)
                 lake.append(table, after[table])
+            deliver(lake, harvest.parcels, fates)
             lake.counts.update(files=fates.height, builds=after["builds"].height)
 
     def summary(self, dry_run: bool) -> ReclassifySummary:

@@ -9,12 +9,12 @@ import polars as pl
 
 from pipeline.frames import conform, empty
 from pipeline.lake.manifest import DataFile, Manifest, checksum
+from pipeline.lake.parquet import write_parquet
 from pipeline.lake.tables import Tables
 from pipeline.schema import TABLES, UNDATED
 
 # A file with this many rows is merged no further, which bounds the cost of changing one row.
 _FULL_ROWS = defaultdict(lambda: 250_000, events=2_000_000, requirements=2_000_000)
-_ROW_GROUP_ROWS = defaultdict(lambda: 50_000, events=200_000, requirements=200_000)
 
 
 class Draft(Tables):
@@ -25,6 +25,12 @@ class Draft(Tables):
     def append(self, table: str, rows: pl.DataFrame) -> None:
         for (month,), part in conform(table, rows).partition_by("month", as_dict=True).items():
             self._write(table, month, part.lazy(), part.height)
+
+    def adopt(self, table: str, month: str, parquet: bytes, count: int) -> None:
+        """Append `count` rows of one month that are encoded already."""
+        path = self._new_path()
+        path.write_bytes(parquet)
+        self._enter(table, month, path, count)
 
     def remove(self, table: str, unwanted: pl.Expr, months: Collection[str] | None = None) -> None:
         for file in self.files(table, months):
@@ -44,9 +50,11 @@ class Draft(Tables):
     def compact(self, most_files: int) -> None:
         """Where a month has more than `most_files` that are not full, merge all but the largest."""
         for table in TABLES:
+            # Events are the dearest to merge, and the least often read.
+            allowed = 2 * most_files if table == "events" else most_files
             for month in self.months(table):
                 small = [file for file in self.files(table, [month]) if file.rows < _FULL_ROWS[table]]
-                if len(small) > most_files:
+                if len(small) > allowed:
                     small.remove(max(small, key=lambda file: file.rows))
                     self.replace(table, small, self.scan_files(table, small), sum(file.rows for file in small))
 
@@ -59,7 +67,13 @@ class Draft(Tables):
                 self.replace(table, [file for file in files if not file.rows], empty(table).lazy(), 0)
 
     def _write(self, table: str, month: str, rows: pl.LazyFrame, count: int) -> None:
-        path = self._staging / f"{self.manifest.ingest_id:06d}-{secrets.token_hex(6)}.parquet"
-        rows.sink_parquet(path, compression="zstd", row_group_size=_ROW_GROUP_ROWS[table])
+        path = self._new_path()
+        write_parquet(table, rows, path)
+        self._enter(table, month, path, count)
+
+    def _new_path(self) -> Path:
+        return self._staging / f"{self.manifest.ingest_id:06d}-{secrets.token_hex(6)}.parquet"
+
+    def _enter(self, table: str, month: str, path: Path, count: int) -> None:
         self.manifest.tables[table].append(DataFile(month, path.name, count, checksum(path)))
         self.locations[path.name] = path

@@ -1,0 +1,54 @@
+"""Events are most of a harvest, so workers encode them, and the one writer as a rule only stores the bytes."""
+
+import io
+from typing import NamedTuple
+
+import polars as pl
+
+from pipeline.frames import conform
+from pipeline.lake.draft import Draft
+from pipeline.lake.parquet import write_parquet
+
+# Fewer are not worth a file, and are left for the writer to gather.
+FEWEST_EVENTS = 20_000
+_FATE = ("log", "log_id", "month")
+
+
+class Parcel(NamedTuple):
+    """A month's events as a finished file, with the ids that their logs get if they have no relatives."""
+
+    logs: pl.DataFrame  # log, log_id, month and the count of its `events`, in the order of the file
+    parquet: bytes
+
+
+def pack(events: pl.DataFrame, logs: pl.DataFrame) -> tuple[list[Parcel], pl.DataFrame]:
+    """The parcels, and the events that are in none. `events` are ordered by `log`, a row of `logs`."""
+    counts = events["log"].rle().struct.unnest().select(log="value", events="len")
+    counts = counts.hstack(logs.select("log_id", "month")[counts["log"]])
+    counts = counts.with_columns(first=pl.col("events").cum_sum() - pl.col("events"))
+    is_packed = pl.col("events").sum().over("month") >= FEWEST_EVENTS
+
+    def events_of(chosen: pl.DataFrame) -> pl.DataFrame:
+        return events[chosen.select(pl.int_ranges("first", pl.col("first") + pl.col("events")).explode()).to_series()]
+
+    parcels = []
+    for month in counts.filter(is_packed).partition_by("month"):
+        rows, file = events_of(month).hstack(_by_event(month, "log_id", "month")), io.BytesIO()
+        write_parquet("events", conform("events", rows).lazy(), file)
+        parcels.append(Parcel(month.drop("first"), file.getvalue()))
+    return parcels, events_of(counts.filter(~is_packed))
+
+
+def deliver(lake: Draft, parcels: list[Parcel], fates: pl.DataFrame) -> None:
+    """Append the events of the logs that `fates` names. A parcel is opened only if a log's fate is not as packed."""
+    for logs, parquet in parcels:
+        own = fates.select(_FATE).join(logs, on="log", how="semi").sort("log")
+        if own.equals(logs.select(_FATE)):
+            lake.adopt("events", logs["month"][0], parquet, int(logs["events"].sum()))
+        else:
+            events = pl.read_parquet(parquet).drop("log_id", "month").hstack(_by_event(logs, "log"))
+            lake.append("events", events.join(own, on="log", maintain_order="left"))
+
+
+def _by_event(logs: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    return logs.select(columns)[logs.select(pl.int_range(pl.len()).repeat_by("events").explode()).to_series()]
