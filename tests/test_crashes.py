@@ -98,9 +98,9 @@ def test_a_stopped_backfill_leaves_no_process_and_resumes(backfill, lake, stop, 
 
 def test_a_half_read_bundle_is_resumed(lake, logs):
     put(logs / "all.tar", tarred({f"{number}.log": log(number) for number in range(18_000)}))
-    piplake("ingest", logs, "--lake", lake, "--workers", "1", env=sabotaged("SIGKILL os.link . 13"))
+    piplake("ingest", logs, "--lake", lake, "--workers", "1", env=sabotaged("SIGKILL shutil.rmtree staging 3"))
 
-    assert pipeline.ingest(logs, lake).files["ingested"] == 3000
+    assert pipeline.ingest(logs, lake).files["ingested"] == 2000
     assert table(lake, "builds")["package"].n_unique() == table(lake, "builds").height == 18_000
 
 

@@ -40,9 +40,13 @@ def ingest(
     piplake ingest data/sample
     piplake ingest /srv/mirror/logs s3://farm/logs --lake /srv/lake --json
     """
+    from pipeline.jobs.ingest import ingest
+    from pipeline.jobs.lanes import POLARS_KEEPS_MEMORY
+
+    # Read when Polars is imported, which is still to come.
+    os.environ.update(POLARS_KEEPS_MEMORY)
     if workers:
         os.environ.setdefault("POLARS_MAX_THREADS", str(workers))
-    from pipeline.jobs.ingest import ingest
 
     with file_progress() as progress:
         summary = ingest(

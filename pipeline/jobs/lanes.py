@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 if TYPE_CHECKING:
     from pipeline.jobs.tasks import Task
 
-# Polars' allocator gives memory back after half a second, and the next batch would have to fault it in again.
-_WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": "dirty_decay_ms:2000"}
+# Left alone, Polars' allocator and glibc's give memory back that the next batch has to fault in again.
+POLARS_KEEPS_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,narenas:1,oversize_threshold:0"}
+_GLIBC_KEEPS_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1"} | POLARS_KEEPS_MEMORY | _GLIBC_KEEPS_MEMORY
 
 
 class LaneCrashError(Exception):

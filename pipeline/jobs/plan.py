@@ -14,7 +14,7 @@ from pipeline.sources.store import File, Folder
 
 # Reading comes before listing, or the listing of a whole archive would wait in memory.
 _BUNDLES_FIRST, _FILES_NEXT, _LISTING_LAST = range(3)
-_BATCH_STORED_BYTES = 128 << 20
+_BATCH_STORED_BYTES = 192 << 20
 _FEWEST_FILES_TO_SHARE = 100
 # Never stored, so Polars' own hash will do.
 _STAMP = pl.struct("path", "size", "mtime_ns").hash()
@@ -72,10 +72,10 @@ class Planner:
         self.unchanged += listed - files.height
         self.to_read += files.height
         self._waiting = pl.concat([self._waiting, files])
-        # A night's few new files, spread over many listings, make one batch.
-        if self._waiting.height >= BATCH_FILES // 2 or self.knows_total:
-            submit_files(self._pool, self._waiting, self._settings)
-            self._waiting = as_frame([])
+        # Each batch has a fixed cost, so files wait until there is a full one for every lane, or no more will come.
+        left_over = 0 if self.knows_total else self._waiting.height % (BATCH_FILES * self._pool.width)
+        submit_files(self._pool, self._waiting.head(self._waiting.height - left_over), self._settings)
+        self._waiting = self._waiting.tail(left_over)
 
 
 def submit_bundle(pool: Pool, bundle: File, settings: Settings, done: int = 0) -> None:
@@ -90,7 +90,8 @@ def submit_files(pool: Pool, files: pl.DataFrame, settings: Settings) -> None:
 def _batches(files: pl.DataFrame, lanes: int) -> Iterator[pl.DataFrame]:
     if files.is_empty():
         return
-    count = max(-(-files.height // BATCH_FILES), min(lanes, files.height // _FEWEST_FILES_TO_SHARE))
+    rounds = -(-files.height // (BATCH_FILES * lanes))
+    count = max(1, min(rounds * lanes, files.height // _FEWEST_FILES_TO_SHARE))
     for rows in files.iter_slices(-(-files.height // count)):
         part = pl.col("size").fill_null(0).cum_sum() // _BATCH_STORED_BYTES
         yield from rows.with_columns(part=part).partition_by("part", include_key=False)

@@ -1,5 +1,6 @@
 """A worker process: pickled tasks on stdin, their outcomes on stdout. It lives no longer than its parent."""
 
+import gc
 import os
 import pickle
 import select
@@ -28,6 +29,7 @@ def main() -> None:
     from pipeline.jobs.lanes import outcomes
 
     _ = load_rules(None).triggers  # while the parent opens the lake
+    gc.freeze()  # or each full collection walks all that was imported
     try:
         while True:
             for outcome in outcomes(pickle.load(sys.stdin.buffer)):
