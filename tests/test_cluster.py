@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -71,6 +72,18 @@ def test_the_rows_are_the_same_when_a_worker_is_killed_midway(sources, lake, tmp
         assert [worker.poll() for worker in workers] == [-9, None]
 
     assert (done.returncode, contents(lake)) == (0, contents(tmp_path / "local"))
+
+
+def test_a_worker_with_other_code_is_refused(logs, lake, tmp_path):
+    other = shutil.copytree(Path(pipeline.__file__).parent, tmp_path / "other/pipeline")
+    with (other / "jobs/harvest.py").open("a") as source:
+        source.write("LATER = True\n")
+
+    with cluster(tmp_path, os.environ | {"PYTHONPATH": str(other.parent)}) as (address, _):
+        done = piplake("ingest", logs, "--lake", lake, "--scheduler", address)
+
+    assert (done.returncode, lake.exists()) == (1, False)
+    assert "another version of piplake" in done.stderr
 
 
 def test_a_wrong_address_is_a_short_error(logs, lake):

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from pipeline.errors import PiplakeError
 from pipeline.jobs.lanes import Crashed, Lane, outcomes, results
@@ -33,12 +36,12 @@ def cluster_lanes(address: str) -> Iterator[list[Lane]]:
     with client:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE_S)
-            rule_sets = set(client.run(_rule_set).values())
+            versions = set(client.run(_version).values())
         except (TimeoutError, ImportError) as error:
             raise PiplakeError(
                 f"the cluster at {address} has no worker that can run piplake: {error}\nNothing was written."
             ) from None
-        if rule_sets != {_rule_set()}:
+        if versions != {_version()}:
             raise PiplakeError(
                 f"a worker at {address} has another version of piplake\nNothing was written. Install this one there."
             )
@@ -94,7 +97,8 @@ def _advance(lane: str, task: Task | None, step: int) -> tuple[str, Any]:
     return get_worker().address, outcome
 
 
-def _rule_set() -> str:
-    from pipeline.classify.rules import load_rules
-
-    return load_rules(None).id
+def _version() -> str:
+    """Of the code and the rules themselves: tasks and results travel as pickles, and main has no release numbers."""
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.rglob("*.py"), *package.rglob("*.toml")])
+    return xxhash.xxh3_64_hexdigest(b"".join(source.read_bytes() for source in sources))
