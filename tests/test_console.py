@@ -118,6 +118,10 @@ def test_a_line_glued_to_half_a_line_is_read():
     assert summary(log) == [("demo", "1.0", "failure", "pip_crash", None)]
 
 
+def test_one_bare_stamp_of_a_ci_job_is_taken_off():
+    assert ACTIONS.strip() not in build("ERROR: No matching distribution found for six\n" + ACTIONS.strip())["excerpt"]
+
+
 def test_a_killed_pip_has_failed():
     assert summary("Collecting demo==1.0\n  Downloading demo-1.0.tar.gz (900 MB)\nKilled\n") == [
         ("demo", "1.0", "failure", "out_of_memory", None)

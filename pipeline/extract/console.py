@@ -28,8 +28,8 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     # First the tests that cost next to nothing a line: a rare byte, the first bytes, a bit of another timestamp.
     tangled = body.filter(
         _TEXT.str.contains(r"[\x1b\r\x08]")
-        | _TEXT.is_between(pl.lit("#0"), pl.lit("#:"))
-        | _TEXT.str.slice(11).str.contains("T[0-2]|Z ")
+        | _TEXT.is_between(pl.lit("#0"), pl.lit("#:"))  # starts with # and a digit
+        | _TEXT.str.slice(11).str.contains("T[0-9]|Z")
         | (_TEXT.str.len_bytes() > longest_line)
     ).filter(
         _TEXT.str.contains(r"[\x1b\r\x08]|^#[0-9]")
@@ -40,13 +40,14 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     if tangled.is_empty():
         return body
     logs = (starts.search_sorted(tangled["row"]) - 1).unique().sort()
+    # Where in the body each of those logs begins, and where the next does.
     firsts, ends = (body["row"].search_sorted(starts.gather(log)) for log in (logs, logs + 1))
     chosen = pl.select(log=logs, at=pl.int_ranges(firsts, ends, dtype=pl.UInt32)).explode("at")
     # In slices, as each step of the rewriting copies the text.
     slices = _with_few_redraws(body[chosen["at"]].with_columns(chosen["log"])).iter_slices(_SLICE_LINES)
     plain = _without_prefixes(pl.concat(_as_shown(lines, longest_line) for lines in slices)).drop("log")
-    others = (body[start:end] for start, end in zip([0, *ends], [*firsts, body.height - 1], strict=True))
-    return pl.concat([*others, plain, body.tail(1)], rechunk=True)
+    untouched = (body[start:end] for start, end in zip([0, *ends], [*firsts, body.height - 1], strict=True))
+    return pl.concat([*untouched, plain, body.tail(1)], rechunk=True)
 
 
 def _with_few_redraws(lines: pl.DataFrame) -> pl.DataFrame:
