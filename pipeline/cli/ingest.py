@@ -44,7 +44,7 @@ def ingest(
     from pipeline.jobs.lanes import POLARS_KEEPS_MEMORY
 
     # Read when Polars is imported, which is still to come.
-    os.environ.update(POLARS_KEEPS_MEMORY)
+    os.environ.setdefault("_RJEM_MALLOC_CONF", POLARS_KEEPS_MEMORY)
     if workers:
         os.environ.setdefault("POLARS_MAX_THREADS", str(workers))
 

@@ -61,13 +61,14 @@ class LineSplitter:
         self._pending.close()
         body, link_rows, links, starts = (pl.concat(parts, rechunk=True) for parts in zip(*self._kept, strict=True))
         self._kept = []
-        body = body.with_columns(pl.when(_TEXT != _SEPARATOR).then(_TEXT))
+        body = body.with_columns(pl.when(_TEXT != _SEPARATOR).then(_TEXT))  # a log's bounds have no text
         return Lines(untangle(body, starts, LONGEST_LINE), link_rows, links, starts)
 
     def _split_pending(self) -> None:
+        """The buffer is written over, as a fresh one would cost a page fault for every 4 kB."""
         self._pending.truncate()
         self._keep(self._split(self._pending.getvalue()), whole_logs=True)
-        self._pending.seek(0)  # fresh memory would cost a page fault for every 4 kB
+        self._pending.seek(0)
 
     def _split(self, text: bytes) -> pl.DataFrame:
         # One call decodes, splits and drops the \r of CRLF. The leading newline keeps Polars from taking

@@ -10,6 +10,7 @@ from pipeline.lake.tables import Tables, among
 from pipeline.reconcile import farm
 
 DETAIL_TABLES = ("builds", "events", "requirements")
+# Events in parcels take next to no memory, and do not count.
 _MOST_FILES, _MOST_EVENTS, _MOST_SECONDS = 12_000, 1_000_000, 20
 
 
@@ -43,8 +44,8 @@ class Gathering:
             parcels += [parcel._replace(logs=parcel.logs.with_columns(renumbered)) for parcel in harvest.parcels]
             offset += harvest.logs.height
         logs = pl.concat([harvest.logs for harvest in harvests], rechunk=True)
-        builds, events, requirements = map(pl.concat, parts.values())
-        return Harvest(logs, builds, events, requirements, parcels, bundles=[])
+        details = {table: pl.concat(frames) for table, frames in parts.items()}
+        return Harvest(logs, details["builds"], details["events"], details["requirements"], parcels, bundles=[])
 
 
 def table_rows(lake: Tables, harvest: Harvest, fates: pl.DataFrame) -> dict[str, pl.DataFrame]:

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from pipeline.jobs.tasks import Task
 
 # Left alone, Polars' allocator and glibc's give memory back that the next batch has to fault in again.
-POLARS_KEEPS_MEMORY = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:10000,narenas:1,oversize_threshold:0"}
+POLARS_KEEPS_MEMORY = "dirty_decay_ms:10000,narenas:1,oversize_threshold:0"
 _GLIBC_KEEPS_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
-_WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1"} | POLARS_KEEPS_MEMORY | _GLIBC_KEEPS_MEMORY
+_WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": POLARS_KEEPS_MEMORY}
 
 
 class LaneCrashError(Exception):
@@ -112,7 +112,7 @@ def _start_worker(core: int | None) -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-m", "pipeline.jobs.worker", *([] if core is None else [str(core)])],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | _WORKER_SETTINGS | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        env=_GLIBC_KEEPS_MEMORY | os.environ | _WORKER_SETTINGS | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         process_group=0,  # Ctrl-C is for the parent, which ends its workers
     )
 

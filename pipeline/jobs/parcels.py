@@ -15,7 +15,7 @@ _FATE = ("log", "log_id", "month")
 
 
 class Parcel(NamedTuple):
-    """A month's events as a finished file, with the ids that their logs get if they have no relatives."""
+    """A month's events as a finished file, with the ids that their logs get in the task's archive if they are new."""
 
     logs: pl.DataFrame  # log, log_id, month and the count of its `events`, in the order of the file
     parquet: bytes

@@ -16,6 +16,8 @@ from pipeline.sources.store import File, Folder
 _BUNDLES_FIRST, _FILES_NEXT, _LISTING_LAST = range(3)
 _BATCH_STORED_BYTES = 192 << 20
 _FEWEST_FILES_TO_SHARE = 100
+# Or a large cluster would stand idle for most of a slow listing.
+_MOST_WAITING = 8 * BATCH_FILES
 # Never stored, so Polars' own hash will do.
 _STAMP = pl.struct("path", "size", "mtime_ns").hash()
 
@@ -73,7 +75,8 @@ class Planner:
         self.to_read += files.height
         self._waiting = pl.concat([self._waiting, files])
         # Each batch has a fixed cost, so files wait until there is a full one for every lane, or no more will come.
-        left_over = 0 if self.knows_total else self._waiting.height % (BATCH_FILES * self._pool.width)
+        enough = min(BATCH_FILES * self._pool.width, _MOST_WAITING)
+        left_over = 0 if self.knows_total else self._waiting.height % enough
         submit_files(self._pool, self._waiting.head(self._waiting.height - left_over), self._settings)
         self._waiting = self._waiting.tail(left_over)
 

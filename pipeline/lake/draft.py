@@ -48,9 +48,11 @@ class Draft(Tables):
                 path.unlink()
 
     def compact(self, most_files: int) -> None:
-        """Where a month has more than `most_files` that are not full, merge all but the largest."""
+        """Where a month has more than `most_files` that are not full, merge all but the largest.
+
+        Events may have twice as many, being the dearest to merge.
+        """
         for table in TABLES:
-            # Events are the dearest to merge, and the least often read.
             allowed = 2 * most_files if table == "events" else most_files
             for month in self.months(table):
                 small = [file for file in self.files(table, [month]) if file.rows < _FULL_ROWS[table]]
