@@ -100,7 +100,7 @@ def test_a_half_read_bundle_is_resumed(lake, logs):
     put(logs / "all.tar", tarred({f"{number}.log": log(number) for number in range(18_000)}))
     piplake("ingest", logs, "--lake", lake, "--workers", "1", env=sabotaged("SIGKILL shutil.rmtree staging 3"))
 
-    assert pipeline.ingest(logs, lake).files["ingested"] == 2000
+    assert pipeline.ingest(logs, lake).files["ingested"] == 3600
     assert table(lake, "builds")["package"].n_unique() == table(lake, "builds").height == 18_000
 
 

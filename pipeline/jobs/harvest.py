@@ -18,7 +18,7 @@ from pipeline.sources.formats import why_not_a_log
 from pipeline.sources.store import File
 
 # What bounds a worker's memory, apart from one giant log.
-_BATCH_BYTES, _BATCH_LINES = 224 << 20, 3_200_000
+_BATCH_BYTES, _BATCH_LINES = 150 << 20, 2_700_000
 _AS_READ = ("path", "size", "mtime_ns", "status", "reason", "unpacked_size", "content_hash", "head_hashes")
 
 

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from pipeline.jobs.tasks import Task
 
 # Left alone, Polars' allocator and glibc's give memory back that the next batch has to fault in again.
-POLARS_KEEPS_MEMORY = "dirty_decay_ms:10000,narenas:1,oversize_threshold:0"
-_GLIBC_KEEPS_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+POLARS_KEEPS_MEMORY = "dirty_decay_ms:4000,narenas:1,oversize_threshold:0"
+_GLIBC_KEEPS_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 _WORKER_SETTINGS = {"POLARS_MAX_THREADS": "1", "_RJEM_MALLOC_CONF": POLARS_KEEPS_MEMORY}
 
 

@@ -14,7 +14,7 @@ from pipeline.sources.contents import Content, SetAside, read_bundle, read_files
 from pipeline.sources.listing import Listing, as_files, walk
 from pipeline.sources.store import File, Folder
 
-BATCH_FILES = 8000
+BATCH_FILES = 7200
 _CRASHES_TO_BLAME_A_FILE = 2
 
 
