@@ -34,6 +34,16 @@ def conform(table: str, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def rows_between(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """The rows from `first` up to but without `end` of each span, with its `key` and their position `at`."""
+    wanted = (
+        spans.filter(pl.col("first") < pl.col("end"))
+        .select("key", at=pl.int_ranges("first", "end", dtype=pl.UInt32))
+        .explode("at")
+    )
+    return wanted.hstack(rows[wanted["at"]])
+
+
 def first_and_last(chosen: pl.Expr, count: int) -> pl.Expr:
     """Whether a row is among the first or the last `count` of the chosen."""
     rank = chosen.cum_sum()

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pipeline.frames import rows_between
 from pipeline.regexes import ascii_classes
 
 _TEXT = pl.col("text")
@@ -42,9 +43,9 @@ def untangle(body: pl.DataFrame, starts: pl.Series, longest_line: int) -> pl.Dat
     logs = (starts.search_sorted(tangled["row"]) - 1).unique().sort()
     # Where in the body each of those logs begins, and where the next does.
     firsts, ends = (body["row"].search_sorted(starts.gather(log)) for log in (logs, logs + 1))
-    chosen = pl.select(log=logs, at=pl.int_ranges(firsts, ends, dtype=pl.UInt32)).explode("at")
+    chosen = rows_between(body, pl.select(key=logs, first=firsts, end=ends)).select("row", "text", log="key")
     # In slices, as each step of the rewriting copies the text.
-    slices = _with_few_redraws(body[chosen["at"]].with_columns(chosen["log"])).iter_slices(_SLICE_LINES)
+    slices = _with_few_redraws(chosen).iter_slices(_SLICE_LINES)
     plain = _without_prefixes(pl.concat(_as_shown(lines, longest_line) for lines in slices)).drop("log")
     untouched = (body[start:end] for start, end in zip([0, *ends], [*firsts, body.height - 1], strict=True))
     return pl.concat([*untouched, plain, body.tail(1)], rechunk=True)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from pipeline.frames import rows_between
+
 
 class Lines(NamedTuple):
     """A `row` counts every line of the batch; an `at` is a position in `body`."""
@@ -20,7 +22,7 @@ class Lines(NamedTuple):
 
     def between(self, spans: pl.DataFrame) -> pl.DataFrame:
         """The lines from `first` up to but without `end`, for each `key`."""
-        return _gather(self.body, spans)
+        return rows_between(self.body, spans)
 
     def links_between(self, spans: pl.DataFrame) -> pl.DataFrame:
         """The links after the line at `first` and before that at `end`, or the end of the same log."""
@@ -30,16 +32,7 @@ class Lines(NamedTuple):
         end_row = following["row"].zip_with(following["text"].is_not_null(), next_log)
         kept = self.links["row"]
         bounds = spans.select("key", first=kept.search_sorted(first_row), end=kept.search_sorted(end_row))
-        return _gather(self.links, bounds)
+        return rows_between(self.links, bounds)
 
     def links_before(self, rows: pl.Series) -> pl.Series:
         return self.link_rows.search_sorted(rows)
-
-
-def _gather(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    wanted = (
-        spans.filter(pl.col("first") < pl.col("end"))
-        .select("key", at=pl.int_ranges("first", "end", dtype=pl.UInt32))
-        .explode("at")
-    )
-    return wanted.hstack(lines[wanted["at"]])

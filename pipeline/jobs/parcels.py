@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline.frames import conform
+from pipeline.frames import conform, rows_between
 from pipeline.lake.draft import Draft
 from pipeline.lake.parquet import write_parquet
 
@@ -25,17 +25,18 @@ def pack(events: pl.DataFrame, logs: pl.DataFrame) -> tuple[list[Parcel], pl.Dat
     """The parcels, and the events that are in none. `events` are ordered by `log`, a row of `logs`."""
     counts = events["log"].rle().struct.unnest().select(log="value", events="len")
     counts = counts.hstack(logs.select("log_id", "month")[counts["log"]])
-    counts = counts.with_columns(first=pl.col("events").cum_sum() - pl.col("events"))
+    counts = counts.with_columns(end=pl.col("events").cum_sum())
     is_packed = pl.col("events").sum().over("month") >= FEWEST_EVENTS
 
     def events_of(chosen: pl.DataFrame) -> pl.DataFrame:
-        return events[chosen.select(pl.int_ranges("first", pl.col("first") + pl.col("events")).explode()).to_series()]
+        spans = chosen.select("end", key="log", first=pl.col("end") - pl.col("events"))
+        return rows_between(events, spans).drop("key", "at")
 
     parcels = []
     for month in counts.filter(is_packed).partition_by("month"):
         rows, file = events_of(month).hstack(_by_event(month, "log_id", "month")), io.BytesIO()
         write_parquet("events", conform("events", rows).lazy(), file)
-        parcels.append(Parcel(month.drop("first"), file.getvalue()))
+        parcels.append(Parcel(month.drop("end"), file.getvalue()))
     return parcels, events_of(counts.filter(~is_packed))
 
 
