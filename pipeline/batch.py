@@ -22,6 +22,7 @@ class Analysis(NamedTuple):
     builds: pl.DataFrame
     events: pl.DataFrame
     requirements: pl.DataFrame
+    jobs: pl.DataFrame  # log, outcome, failed_step: one row for each file that is a log, even with no build
 
 
 def new_scanner() -> Scanner:
@@ -35,7 +36,30 @@ def scan(*logs: bytes) -> Lines:
     return scanner.finish()
 
 
-def analyse(lines: Lines, rules: RuleSet, *, bare: bool = False) -> Analysis:
+def analyse(lines: Lines, rules: RuleSet, verdicts: pl.DataFrame | None = None, *, bare: bool = False) -> Analysis:
+    """A log that has a row in `verdicts` (see frames.VERDICTS) is one build, with the farm's outcome."""
+    builds, events, requirements = _alone(lines, rules, bare)
+    builds = builds.with_columns(log_outcome="outcome", outcome_source=pl.lit("tool"), system=pl.lit(None, pl.String))
+    if verdicts is not None and verdicts.height:
+        told = pl.col("log").is_in(verdicts["log"].implode())
+        last = builds.filter(told).unique("log", keep="last").drop("outcome", "outcome_source", "run")
+        rows = verdicts.rename({"package": "asked"}).join(last, on="log", how="left")
+        cause = pl.when("timed_out").then(pl.lit("timeout")).otherwise(pl.col("error_class").fill_null("unclassified"))
+        rows = rows.with_columns(
+            run=pl.lit(1, pl.Int32),
+            package=pl.coalesce("asked", "package"),
+            outcome_source=pl.lit("farm"),
+            rule_set=pl.lit(rules.id),
+            error_class=pl.when(outcome="failure").then(cause),
+        )
+        builds = pl.concat([builds.remove(told), rows.select(builds.columns)]).sort("log", maintain_order=True)
+        run = pl.when(told).then(pl.lit(1, pl.Int32)).otherwise("run").alias("run")
+        events, requirements = events.with_columns(run), requirements.with_columns(run)
+    jobs = builds.group_by("log", maintain_order=True).agg(pl.col("outcome").last().replace("incomplete", None))
+    return Analysis(builds, events, requirements, jobs.with_columns(failed_step=pl.lit(None, pl.String)))
+
+
+def _alone(lines: Lines, rules: RuleSet, bare: bool) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """A file with no row in `builds` is not a log. No log's rows depend on the others in its batch.
 
     With `bare`, a text that shows no tool's run but does show a cause is a failure too, with no `tool`.
@@ -69,7 +93,7 @@ def analyse(lines: Lines, rules: RuleSet, *, bare: bool = False) -> Analysis:
     if bare:
         sure = (pl.col("confidence") != "low") | (pl.col("sounds_like_error") & pl.col("rule_id").is_not_null())
         rows = rows.filter(pl.col("tool").is_not_null() | sure)
-    return Analysis(
+    return (
         _as_table("builds", _completed(rows, rules)),
         _as_table("events", shown_events),
         _as_table("requirements", _joined(requirements, runs.select("key", "log", "run"))),

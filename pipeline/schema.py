@@ -52,6 +52,8 @@ TABLES = {
         _LOG_MONTH,
         ("reader", "VARCHAR", "Id of the code and dialects that read the file; NULL in format 1.", 2),
         ("given_labels", "VARCHAR", "Internal: what --label gave the log, as JSON. Query builds.labels.", 2),
+        ("outcome", "VARCHAR", "How the whole job ended: success, failure, or NULL if nothing shows it.", 3),
+        ("failed_step", "VARCHAR", "The runner's step that failed, as the log names it.", 3),
     ),
     "builds": _table(
         "How did each build end, and why? One row per pip run; the key is (log_id, run).",
@@ -109,6 +111,14 @@ TABLES = {
         ("cut", "BOOLEAN", "True if the log ends in mid-line or has lost lines, as when a disk fills.", 2),
         ("labels", "MAP(VARCHAR, VARCHAR)", "From --label and the named groups of --path-pattern; NULL if none.", 2),
         ("platform_source", "VARCHAR", "label if a label gave platform; NULL if the log did, or nothing.", 2),
+        ("outcome_source", "VARCHAR", "Whose verdict outcome is: farm, packager, tool or runner.", 3),
+        (
+            "system",
+            "VARCHAR",
+            "Where its system packages come from, if the log shows it: debian (also Ubuntu), fedora (also Red Hat's "
+            "kin), suse, alpine, arch, gentoo, nix, conda, macos or windows.",
+            3,
+        ),
     ),
     "events": _table(
         "What happened during a build? One row per line that carries a fact.",

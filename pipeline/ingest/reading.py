@@ -76,7 +76,7 @@ class BatchReader:
 
     def finish(self) -> BatchRows:
         lines = self._scanner.finish()
-        builds, events, requirements = analyse(lines, load_rules(self._settings.user_rules))
+        builds, events, requirements, _ = analyse(lines, load_rules(self._settings.user_rules))
         is_thinned = pl.lit(lines.logs["thinned"]) & (pl.col("status") == "ingested")
         logs = self._logs(builds).with_columns(reason=pl.when(is_thinned).then(pl.lit(_THINNED)).otherwise("reason"))
         event_files, events = encode_events(events if self._settings.with_events else events.clear(), logs)
