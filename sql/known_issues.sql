@@ -22,13 +22,14 @@ SELECT
     until,
     coalesce(failures, 0) AS failures,
     last_seen,
-    coalesce(until < (SELECT max(_trusted(date)) FROM builds), false) AS expired,
+    coalesce(until < (SELECT max(_trusted(date)) FROM builds), lapses.last_day IS NOT NULL) AS expired,
     coalesce(packages, 0) AS packages,
     latest.error_class,
     latest.evidence,
     acknowledged_at
 FROM acknowledgements
 LEFT JOIN counted USING (signature)
+LEFT JOIN _lapses AS lapses USING (signature)
 ORDER BY last_seen DESC NULLS LAST, failures DESC, signature;
 
 COMMENT ON VIEW known_issues IS
@@ -37,10 +38,11 @@ is removed.';
 COMMENT ON COLUMN known_issues.signature IS 'As in builds.';
 COMMENT ON COLUMN known_issues.note IS 'From --note.';
 COMMENT ON COLUMN known_issues.url IS 'From --url: the address of a ticket.';
-COMMENT ON COLUMN known_issues.until IS 'The last day on which it counts as known; NULL for no end.';
+COMMENT ON COLUMN known_issues.until IS 'The last day on which it counts as known; NULL if none was given.';
 COMMENT ON COLUMN known_issues.failures IS 'Failed runs with this signature, in all archives and at any time.';
 COMMENT ON COLUMN known_issues.last_seen IS 'The day of the last.';
-COMMENT ON COLUMN known_issues.expired IS 'True once the lake has a build from a day after until.';
+COMMENT ON COLUMN known_issues.expired IS
+    'True once the lake has a build from a day after until; for a transient cause with no until, once that trouble is over.';
 COMMENT ON COLUMN known_issues.packages IS 'Distinct packages among the failures.';
 COMMENT ON COLUMN known_issues.error_class IS 'Their class.';
 COMMENT ON COLUMN known_issues.evidence IS 'The line that shows the cause in the last.';

@@ -11,6 +11,8 @@ import polars as pl
 
 from pipeline.lake.views import blank_database
 from pipeline.lake.writer import open_writer
+from pipeline.query.rows import OpenLake
+from pipeline.report.morning import Morning
 from pipeline.schema import TABLES, polars_schema
 
 PIPLAKE = Path(sys.executable).with_name("piplake")
@@ -103,3 +105,7 @@ def write_lake(lake, builds=(), **tables):
 
 def piplake(*arguments, **options):
     return subprocess.run([PIPLAKE, *arguments], capture_output=True, text=True, **options)
+
+
+def morning_of(connection, *scope, **options):
+    return Morning(OpenLake(connection, None), *scope, **options)

@@ -12,19 +12,24 @@ from pipeline.terminal import counted, printable
 
 
 def ack(
-    signature: Annotated[str, typer.Argument(metavar="SIGNATURE", help="As check, show and report print it.")],
+    signature: Annotated[str, typer.Argument(metavar="SIGNATURE", help="As check prints it, or a unique start.")],
     lake: Lake = DEFAULT_LAKE,
     note: Annotated[str | None, typer.Option(metavar="TEXT", help="What is known.")] = None,
     url: Annotated[str | None, typer.Option("--url", metavar="URL", help="The address of a ticket.")] = None,
     until: Annotated[
-        date | None, typer.Option(parser=parse_day, metavar="DATE", help="The last day on which it counts as known.")
+        date | None,
+        typer.Option(
+            parser=parse_day,
+            metavar="DATE",
+            help="The last day on which it counts as known. Without it, a transient cause is known until it is over.",
+        ),
     ] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Take the acknowledgement back.")] = False,
 ) -> None:
     """Mark a signature as known, so that check is silent about it and the report folds it away.
 
     \b
-    piplake ack 3f9c2a7d41e0b856 --note "setuptools 82 dropped pkg_resources" --until 2026-04-30
+    piplake ack 3f9c2a7d41e0b856 --note "setuptools 82 dropped pkg_resources" --until 2030-04-30
     piplake ack 3f9c2a7d41e0b856 --remove
     piplake sql "FROM known_issues"
     """
@@ -38,5 +43,6 @@ def ack(
         return
     found = acknowledge(lake, signature, note, url, until)
     what = counted(found.failures, "failure") + (f" of {found.error_class}" if found.error_class else "")
-    lasting = f"until {found.until}" if found.until else "with no end date"
-    print(printable(f"Acknowledged {signature} ({what}), {lasting}."))
+    open_ended = "until this trouble is over" if found.transient else "with no end date"
+    lasting = f"until {found.until}" if found.until else open_ended
+    print(printable(f"Acknowledged {found.signature} ({what}), {lasting}."))

@@ -51,18 +51,15 @@ def check(
     piplake check
     piplake check --date yesterday --min-packages 5 --ignore regression
     """
-    from pipeline.lake.connection import querying
-    from pipeline.query.results import query_errors
     from pipeline.report import formats
     from pipeline.report.alerts import alerts
-    from pipeline.report.morning import Morning
+    from pipeline.report.morning import open_morning
     from pipeline.report.samples import point_to_logs
 
     if not math.isfinite(factor + sigma):
         raise UsageError("--factor and --sigma must be finite numbers")
     thresholds = {"min_failures": min_failures, "min_packages": min_packages, "factor": factor, "sigma": sigma}
-    with querying(lake) as connection, query_errors():
-        morning = Morning(connection, archive, day, thresholds)
+    with open_morning(lake, archive, day, thresholds) as morning:
         found = alerts(morning, [kind for kind in Kind if kind not in (ignore or [])])
         point_to_logs(found, morning)
         # Only for a person: to cron, a day off at the farm is a calm day.
@@ -71,6 +68,8 @@ def check(
         if as_json:
             sys.stdout.write(formats.as_json(found))
         elif found:
-            sys.stdout.write(formats.alerts_as_text(found, morning.day, not archive and len(morning.archives) > 1))
+            sys.stdout.write(
+                formats.alerts_as_text(found, morning.day, not archive and len(morning.archives) > 1, morning.undated)
+            )
     if found:
         raise typer.Exit(_NEEDS_A_PERSON)

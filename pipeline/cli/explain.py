@@ -20,7 +20,9 @@ def explain(
     lake: Annotated[
         Path | None, typer.Option("--lake", metavar="DIR", help="Use the rules that this lake remembers.")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if no build is found in LOG.")] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Exit with 1 if LOG shows no build and no failed job.")
+    ] = False,
 ) -> None:
     """Say how one build ended and why, with the line that shows it. Needs no lake.
 
@@ -36,7 +38,9 @@ def explain(
         print(printable(f"{name} is not a pip log: {found.not_a_log}"), file=sys.stderr)
     if as_json:
         print_json(found.builds)
-    elif found.text:
-        print_lines(found.text)
-    if strict and not found.builds:
+        if found.job:
+            print(printable("\n".join(found.job)), file=sys.stderr)
+    elif found.text or found.job:
+        print_lines([*found.text, *[""] * bool(found.text and found.job), *found.job])
+    if strict and not (found.builds or found.job_failed):
         raise typer.Exit(1)

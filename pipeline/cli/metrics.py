@@ -22,10 +22,8 @@ def metrics(
     \b
     piplake metrics --out /var/lib/prometheus/node-exporter/piplake.prom
     """
-    from pipeline.lake.connection import querying
-    from pipeline.query.results import query_errors
     from pipeline.report.metrics import prometheus_text
-    from pipeline.report.morning import Morning
+    from pipeline.report.morning import open_morning
 
-    with querying(lake) as connection, query_errors():
-        deliver(prometheus_text(Morning(connection, archive, day)), out)
+    with open_morning(lake, archive, day) as morning:
+        deliver(prometheus_text(morning), out)

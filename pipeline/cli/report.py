@@ -18,6 +18,15 @@ class Format(StrEnum):
     json = "json"
 
 
+_BY_EXTENSION = {
+    ".md": Format.markdown,
+    ".markdown": Format.markdown,
+    ".txt": Format.text,
+    ".text": Format.text,
+    ".json": Format.json,
+}
+
+
 def report(
     lake: Lake = DEFAULT_LAKE,
     out: Annotated[
@@ -27,8 +36,12 @@ def report(
         ),
     ] = None,
     format: Annotated[
-        Format, typer.Option(help="A page, or the same facts for a ticket, a mail or a script.")
-    ] = Format.html,
+        Format | None,
+        typer.Option(
+            help="A page, or the same facts for a ticket, a mail or a script. "
+            "Default: by the extension of --out (.md, .txt, .json), else html."
+        ),
+    ] = None,
     archive: OneArchive = None,
     day: Day = None,
     log_url: Annotated[
@@ -47,15 +60,14 @@ def report(
     piplake report --format markdown --date yesterday --archive piwheels
     piplake report --log-url 'https://www.piwheels.org/logs/{build_path}.txt.gz'
     """
-    from pipeline.lake.connection import querying
-    from pipeline.query.results import query_errors
     from pipeline.report import figures, formats, samples
-    from pipeline.report.morning import Morning
+    from pipeline.report.morning import open_morning
 
     if log_url is not None:
         samples.check_log_url(log_url)
+    format = format or _BY_EXTENSION.get(out.suffix.lower() if out else "", Format.html)
     out = out or Path("report.html" if format is Format.html else "-")
-    with querying(lake) as connection, query_errors():
-        deliver(formats.report(figures.gather(Morning(connection, archive, day), log_url), format), out)
+    with open_morning(lake, archive, day) as morning:
+        deliver(formats.report(figures.gather(morning, log_url), format), out)
     if out != Path("-"):
         typer.echo(printable(f"Wrote {out}"), err=True)

@@ -9,6 +9,8 @@ from pipeline.cli.one_build import Build, InArchive, Run, print_json, print_line
 from pipeline.cli.options import DEFAULT_LAKE, Json, Lake
 from pipeline.errors import PiplakeError, UsageError
 
+_OF_A_JOB = ("log_id", "archive", "path", "month", "outcome", "failed_step")
+
 
 class Format(StrEnum):
     text = "text"
@@ -36,23 +38,29 @@ def show(
     if log + as_json + (style is Format.markdown) > 1:
         raise UsageError("give only one of --log, --json and --format markdown")
 
-    from pipeline.investigate.lookup import find_build
-    from pipeline.investigate.show import as_markdown, as_text
+    from pipeline.investigate.lookup import NoBuildError, find_build
+    from pipeline.investigate.show import as_markdown, as_text, job_as_text
     from pipeline.investigate.stored import LogGoneError, stored_log
     from pipeline.query.rows import open_lake
 
     gone = None
     with open_lake(lake) as opened:
-        row = find_build(opened, build, archive, run)
+        try:
+            row = find_build(opened, build, archive, run)
+            told = (as_markdown if style is Format.markdown else as_text)(opened, row)
+        except NoBuildError as job:
+            if style is Format.markdown:
+                raise
+            row, told = {name: job.log[name] for name in _OF_A_JOB}, job_as_text(job.log)
         if as_json:
             print_json(row)
         elif not log:
-            print_lines((as_markdown if style is Format.markdown else as_text)(opened, row))
+            print_lines(told)
         else:
             try:
                 print_log(stored_log(opened, row))
             except LogGoneError as error:
-                print_lines(as_text(opened, row))
+                print_lines(told)
                 gone = str(error)
     # Raised only now, or the whole lake would be checked for damage.
     if gone:

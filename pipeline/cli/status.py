@@ -61,6 +61,8 @@ def _lines(found: "Status") -> Iterator[str]:
     yield f"Newest build:  {found.newest_build:%Y-%m-%d %H:%M}" if found.newest_build else "Newest build:  none"
     if found.future_builds:
         yield f"               not counting {counted(found.future_builds, 'build')} dated in the future"
+    if found.undated_builds:
+        yield f"               {counted(found.undated_builds, 'build')} with no date: each is judged on its file's day"
     yield "\nRecent runs (UTC):"
     for run in found.recent_ingests:
         ended = run["finished_at"]

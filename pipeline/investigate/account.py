@@ -76,6 +76,15 @@ def verdict(build: Build, user_rules: str | None, phases: Sequence[Phase]) -> It
     )
 
 
+def job(log: Mapping[str, Any], builds: Sequence[Build]) -> Iterator[str]:
+    """What became of the whole job, unless its builds tell that already. `log` has the columns of logs."""
+    if log["outcome"] == "failure" and all(build["outcome"] != "failure" for build in builds):
+        yield "1 job failed outside any Python build."
+        yield from facts({"failed step": log["failed_step"] or "The log does not name it."})
+    elif not builds:
+        yield f"The job {'succeeded' if log['outcome'] else 'shows no verdict'}, and its log holds no Python build."
+
+
 def last_phase(build: Build, phases: Sequence[Phase]) -> str | None:
     """The one in which it failed or broke off."""
     if build["failed_phase"] or not (phases and breaks_off(build)):
@@ -119,9 +128,13 @@ def _has_no_verdict(build: Build) -> bool:
 
 
 def note(build: Build) -> str | None:
+    overruled = _has_no_verdict(build) and build["outcome"] != "incomplete"
+    source = build.get("outcome_source") or ("farm" if overruled else None)
     notes = {
         f"The log stops before {build['tool'] or 'pip'} gives a verdict.": _has_no_verdict(build),
-        "The outcome is from the farm's table.": _has_no_verdict(build) and build["outcome"] != "incomplete",
+        "The outcome is from the farm's table.": source == "farm" and build["outcome"] != build.get("log_outcome"),
+        "The outcome is that of the job's step.": source == "runner",
+        f"The outcome is {build['tool']}'s, for the whole package.": source == "packager",
         "The log is cut: it ends in mid-line or has lost lines, as when a disk fills.": build.get("cut"),
     }
     return "\n".join(note for note, holds in notes.items() if holds)

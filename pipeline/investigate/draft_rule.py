@@ -4,6 +4,7 @@ import json
 import re
 
 from pipeline.investigate.account import Build
+from pipeline.secrets import MASK, masked_text
 from pipeline.terminal import printable
 
 _LONGEST = 200
@@ -11,6 +12,7 @@ _LEVELS = re.compile(r"^\s*(?:(?:ERROR|WARNING): \s*)*")
 # What differs between two builds that fail alike, and the pattern that takes its place.
 _VARYING = {
     r"[^\s'\"(\[]*[/\\][^\s'\")\]]*": r"\S+",
+    re.escape(MASK): r"\S+",
     r"\b(?:0x)?(?=[a-f]*[0-9])[0-9a-f]{7,}\b|\btmp[a-z0-9_]{8}\b": r"\w+",
     r"\b[0-9]+(?:\.[0-9]+)+[a-z0-9]*": r"\d[\w.]*",
     r"\b[0-9]+\b": r"\d+",
@@ -20,7 +22,7 @@ _VARYING = {
 
 def draft_rule(build: Build) -> str | None:
     """TOML that `--rules` accepts; None if the build has no line to go by."""
-    line = _LEVELS.sub("", build["evidence"] or "")[:_LONGEST].rstrip()
+    line = _LEVELS.sub("", masked_text(build["evidence"] or ""))[:_LONGEST].rstrip()
     if not line:
         return None
     return "\n".join(

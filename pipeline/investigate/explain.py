@@ -23,7 +23,9 @@ LARGEST_LOG = 256 << 20
 class Explanation(NamedTuple):
     builds: list[dict[str, Any]]  # rows of the builds table, as JSON has them
     text: list[str]
-    not_a_log: str | None  # why there is no row
+    not_a_log: str | None  # why there is neither a row nor a job
+    job: list[str]  # what became of the job, where its builds do not tell
+    job_failed: bool
 
 
 def explain(log: StrPath | bytes, *, rules: StrPath | None = None, lake: StrPath | None = None) -> list[dict[str, Any]]:
@@ -56,8 +58,13 @@ def explanation(log: StrPath | bytes | BinaryIO, rules: StrPath | None, lake: St
             build, last_lines(lines, runs.own_lines(events, run)) if account.breaks_off(build) else []
         )
 
+    job = next(iter(found.jobs.to_dicts()), None)
     return Explanation(
-        builds, [line for build in builds for line in told(build)], None if builds else why_not_a_log(head)
+        builds,
+        [line for build in builds for line in told(build)],
+        None if builds or job else why_not_a_log(head),
+        list(account.job(job, builds)) if job else [],
+        job is not None and job["outcome"] == "failure",
     )
 
 

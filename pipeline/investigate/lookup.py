@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 
 from pipeline.errors import PiplakeError, UsageError
-from pipeline.investigate.account import build_name, release_on_python
+from pipeline.investigate.account import build_name, job, release_on_python
 from pipeline.lake.views import literal
 from pipeline.query.rows import OpenLake, Row, matching
 from pipeline.sources.entries import S3_PREFIX
@@ -19,6 +19,14 @@ _HOW_TO_NAME = "Give a build id, a log_id, a log's path, or PACKAGE[==VERSION]."
 _BRIEF = (
     "log_id, run, month, archive, build_id, package, version, python, platform, started_at, date, outcome, from_source"
 )
+
+
+class NoBuildError(PiplakeError):
+    """The name is that of a job's log, which holds no Python build."""
+
+    def __init__(self, log: Row) -> None:
+        super().__init__("\n".join([f"{log['path']} has no build", *job(log, [])]))
+        self.log = log
 
 
 def find_build(lake: OpenLake, name: str, archive: str | None = None, run: int | None = None) -> Row:
@@ -85,7 +93,14 @@ def _find(lake: OpenLake, name: str, archive: str | None, run: int | None, outco
             if run is not None:
                 raise UsageError(f"--run chooses among the builds of one log, and {name} is a package\nName the log.")
             return whole_row(lake, _of_package(lake, name, builds, outcome))
+        if is_one_log and condition.startswith("log_id"):
+            _refuse_a_job_without_builds(lake, f"{condition} AND {archive_condition(archive)}")
     raise unknown(lake, "build", name, archive, _HOW_TO_NAME)
+
+
+def _refuse_a_job_without_builds(lake: OpenLake, condition: str) -> None:
+    if logs := lake.rows(f"FROM logs WHERE status = 'ingested' AND {condition} LIMIT 1"):
+        raise NoBuildError(logs[0])
 
 
 def _readings(lake: OpenLake, name: str, archive: str | None) -> Iterator[tuple[str, bool]]:

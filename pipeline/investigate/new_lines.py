@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from pipeline import secrets
 from pipeline.batch import scan
 from pipeline.query.rows import Row
 
@@ -34,12 +35,16 @@ class Log(NamedTuple):
 
 def new_lines(good: Log, bad: Log) -> list[tuple[int, str]]:
     """Each once, with its number in the bad log."""
-    body = scan(good.content, bad.content).body
-    masked = pl.col("said").str.head(4 * _LONGEST_LINE)
+    body = scan(good.content, bad.content).body.filter(_within(0, good) | _within(1, bad)).sort("log", "line")
+    # Each log as one text, since a key takes several lines.
+    whole = pl.col("said").str.head(4 * _LONGEST_LINE).str.join("\n")
+    said = body.group_by("log", maintain_order=True).agg(whole).select(secrets.masked(pl.col("said")).str.split("\n"))
+    body = body.with_columns(said.explode("said"))
+    masked = pl.col("said")
     for pattern, mask in _MASKS.items():
         # An ASCII \b keeps the regex engine on its fast path.
         masked = masked.str.replace_all(pattern.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]"), mask)
-    lines = body.filter(_within(0, good) | _within(1, bad)).select("log", "line", text=masked.str.head(_LONGEST_LINE))
+    lines = body.select("log", "line", text=masked.str.head(_LONGEST_LINE))
     lines = lines.with_columns(key=_without_what_is_told(pl.col("text"), good.build, bad.build))
     new = lines.filter(log=1).join(lines.filter(log=0), on="key", how="anti", maintain_order="left")
     # A line with no letter or digit is a rule, or underlines another.

@@ -23,6 +23,7 @@ def as_text(lake: OpenLake, build: Row) -> Iterator[str]:
             "platform": build["platform"],
             "built with": ", ".join(f"{name} {version}" for name, version in requirements(lake, build).items()),
             "started": ", ".join(filter(None, (account.when(build), took))),
+            "job": _failed_job(lake, build),
             "labels": ", ".join(f"{key}={value}" for key, value in (build["labels"] or {}).items()),
             "build": _identity(lake, build),
             "log": build["path"] + (f"\nThe file {state}." if state else ""),
@@ -45,6 +46,12 @@ def as_text(lake: OpenLake, build: Row) -> Iterator[str]:
     if build["error_class"] == "unclassified" and (rule := draft_rule(build)):
         yield "\nA draft rule. Add it to your rules file, and try it: piplake reclassify --rules FILE --dry-run\n"
         yield rule
+
+
+def job_as_text(log: Row) -> Iterator[str]:
+    """Of a log that holds no build."""
+    yield from account.job(log, [])
+    yield from account.facts({"log": log["path"]})
 
 
 def as_markdown(lake: OpenLake, build: Row) -> Iterator[str]:
@@ -104,6 +111,14 @@ def _ending(lake: OpenLake, build: Row, events: list[Row]) -> list[str]:
     return last_lines(scan(stored_log(lake, build)), runs.own_lines(events, build["run"]))
 
 
+def _failed_job(lake: OpenLake, build: Row) -> str | None:
+    this_log = matching(build, "month", "log_id")
+    logs = lake.rows(f"SELECT failed_step FROM logs WHERE {this_log} AND status = 'ingested' AND outcome = 'failure'")
+    if logs and logs[0]["failed_step"]:
+        return f"failed in the step {logs[0]['failed_step']}"
+    return "failed" if logs and build["outcome"] != "failure" else None
+
+
 def _identity(lake: OpenLake, build: Row) -> str:
     rows = lake.rows(f"SELECT run FROM builds WHERE {matching(build, 'month', 'log_id')}")
     name = f"log_id {build['log_id']}" if build["build_id"] is None else build["build_id"]
@@ -130,5 +145,6 @@ def _acknowledgement(lake: OpenLake, build: Row) -> str | None:
     lake.add_views()
     known = lake.rows(f"SELECT note, url, until, expired FROM known_issues WHERE {signature}")[0]
     until = f" until {known['until']}" if known["until"] else ""
-    heading = f"acknowledged{until}{', which has passed' if known['expired'] else ''}"
+    ended = ", which has passed" if known["until"] else " for a trouble that is over"
+    heading = f"acknowledged{until}{ended if known['expired'] else ''}"
     return "\n".join(filter(None, (heading, known["note"], known["url"])))

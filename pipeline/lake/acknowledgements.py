@@ -14,9 +14,11 @@ from pipeline.schema import UNDATED
 
 
 class Acknowledged(NamedTuple):
+    signature: str
     error_class: str | None
     failures: int
     until: date | None
+    transient: bool
 
 
 def acknowledge(lake: Path, signature: str, note: str | None, url: str | None, until: date | None) -> Acknowledged:
@@ -25,10 +27,16 @@ def acknowledge(lake: Path, signature: str, note: str | None, url: str | None, u
         raise UsageError(f"{url} is not a web address\nNothing was written. Give https://..., or put it in --note.")
     if any(re.search("[\ud800-\udfff]", text) for text in (signature, note or "")):
         raise UsageError("the signature or the note is not UTF-8\nNothing was written.")
-    this = pl.col("signature") == signature
+    if until and until < date.today():
+        raise UsageError(f"--until {until} is in the past\nNothing was written. Give today or a later day.")
     with open_writer(_existing(lake), "ack") as writer:
-        failures = writer.scan("builds").filter(this).select(pl.col("error_class").first(), pl.len()).collect()
-        error_class, count = failures.row(0)
+        signature = _in_full(signature, writer.scan("builds"), writer.scan("acknowledgements"))
+        this = pl.col("signature") == signature
+        is_transient = pl.col("transient").fill_null(pl.col("error_category") == "infrastructure").fill_null(False)
+        failures = (
+            writer.scan("builds").filter(this).select(pl.col("error_class").first(), pl.len(), is_transient.all())
+        )
+        error_class, count, transient = failures.collect().row(0)
         earlier = writer.scan("acknowledgements").filter(this).collect().to_dicts()
         if not count and not earlier:
             raise PiplakeError(
@@ -43,12 +51,14 @@ def acknowledge(lake: Path, signature: str, note: str | None, url: str | None, u
         writer.remove("acknowledgements", this)
         writer.append("acknowledgements", pl.DataFrame([row]))
         writer.commit()
-    return Acknowledged(error_class, count, until)
+    return Acknowledged(signature, error_class, count, until, transient and count > 0)
 
 
 def withdraw(lake: Path, signature: str) -> None:
-    this = pl.col("signature") == signature.encode(errors="replace").decode()
     with open_writer(_existing(lake), "ack") as writer:
+        this = pl.col("signature") == _in_full(
+            signature.encode(errors="replace").decode(), writer.scan("acknowledgements")
+        )
         if not writer.count("acknowledgements", this):
             raise PiplakeError(
                 f"{signature} is not acknowledged\n"
@@ -56,6 +66,20 @@ def withdraw(lake: Path, signature: str) -> None:
             )
         writer.remove("acknowledgements", this)
         writer.commit()
+
+
+def _in_full(start: str, *tables: pl.LazyFrame) -> str:
+    """The one signature that starts so; `start` itself if none does."""
+    signatures = pl.concat([table.select("signature") for table in tables])
+    found = signatures.filter(pl.col("signature").str.starts_with(start)).unique().collect()["signature"].sort()
+    if not start or start in found or found.is_empty():
+        return start
+    if len(found) > 1:
+        raise PiplakeError(
+            f"{start} is the start of several signatures, such as {found[0]} and {found[1]}\n"
+            "Nothing was written. Give more of it."
+        )
+    return str(found[0])
 
 
 def _existing(lake: Path) -> Path:

@@ -12,6 +12,7 @@ import duckdb
 from pipeline.lake import layout
 from pipeline.lake.connection import querying
 from pipeline.lake.reader import open_snapshot
+from pipeline.lake.views import script
 
 # A run whose row was lost to damage has only its id.
 _RECENT_INGESTS = "SELECT * EXCLUDE (month) FROM ingests WHERE started_at IS NOT NULL ORDER BY ingest_id DESC LIMIT 5"
@@ -23,11 +24,12 @@ _SET_ASIDE = """
 # A wrong clock must not pass for a fresh build. A right one is at most 14 hours ahead of UTC when its log is read.
 _TIMES = """
     WITH dated AS (
-        SELECT coalesce(builds.started_at, date) AS moment,
+        SELECT coalesce(builds.started_at, date, written_at) AS moment, date IS NULL AS undated,
                moment > least(finished_at, $now) + INTERVAL 14 HOUR AS in_future
-        FROM builds LEFT JOIN ingests USING (ingest_id)
+        FROM builds LEFT JOIN ingests USING (ingest_id) LEFT JOIN _file_times USING (log_id)
     )
     SELECT max(moment) FILTER (NOT in_future AND year(moment) > 0), count(*) FILTER (in_future),
+           count(*) FILTER (undated),
            (SELECT arg_max(finished_at, ingest_id) FROM ingests
             WHERE command = 'ingest' AND finished_at <= $now + INTERVAL 1 HOUR)
     FROM dated
@@ -47,6 +49,7 @@ class Status:
     set_aside: list[dict[str, Any]]
     format: int
     future_builds: int
+    undated_builds: int  # newest_build takes their files' times
 
 
 def status(lake: Path) -> Status:
@@ -54,7 +57,10 @@ def status(lake: Path) -> Status:
     snapshot = open_snapshot(lake)
     with querying(snapshot, views=False) as connection:
         now = f"TIMESTAMP '{datetime.now(UTC):%Y-%m-%d %H:%M:%S}'"
-        [(newest_build, future_builds, last_ingest)] = connection.sql(_TIMES.replace("$now", now)).fetchall()
+        connection.execute(script("helpers/6_file_times"))
+        [(newest_build, future_builds, undated_builds, last_ingest)] = connection.sql(
+            _TIMES.replace("$now", now)
+        ).fetchall()
         return Status(
             lake=str(lake),
             snapshot=snapshot.manifest.snapshot,
@@ -67,6 +73,7 @@ def status(lake: Path) -> Status:
             set_aside=_records(connection.sql(_SET_ASIDE)),
             format=snapshot.manifest.format,
             future_builds=future_builds,
+            undated_builds=undated_builds,
         )
 
 

@@ -25,9 +25,12 @@ def blank_database() -> "duckdb.DuckDBPyConnection":
     for name, table in TABLES.items():
         columns = ", ".join(f'"{column.name}" {column.sql_type}' for column in table.columns)
         connection.execute(f"CREATE TABLE {name} ({columns})")
-    for script in statements():
-        connection.execute(script)
-    return connection
+    return connection.execute("\n".join(statements()))
+
+
+def script(name: str) -> str:
+    """The text of sql/NAME.sql."""
+    return (resources.files("pipeline") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
 
 
 def literal(text: str) -> str:

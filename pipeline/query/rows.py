@@ -12,6 +12,7 @@ from pipeline.lake.connection import querying
 from pipeline.lake.layout import StrPath
 from pipeline.lake.reader import open_snapshot
 from pipeline.lake.views import literal, statements
+from pipeline.query.masking import MASKED_SINCE_FORMAT, masked_values
 from pipeline.query.results import query_errors
 
 Row = dict[str, Any]
@@ -20,11 +21,13 @@ Row = dict[str, Any]
 class OpenLake(NamedTuple):
     connection: duckdb.DuckDBPyConnection
     user_rules: str | None
+    is_masked: bool = True
 
     def rows(self, query: str) -> list[Row]:
         # As JSON, so that values are spelled as `piplake sql --format json` spells them.
         found = self.connection.execute(f"SELECT to_json(found) FROM ({query}) AS found").fetchall()
-        return [json.loads(row) for (row,) in found]
+        rows = [json.loads(row) for (row,) in found]
+        return rows if self.is_masked else list(map(masked_values, rows))
 
     def add_views(self) -> None:
         """It opens with the tables alone, which is quicker."""
@@ -51,7 +54,7 @@ def open_lake(lake: StrPath | None) -> Iterator[OpenLake]:
     snapshot = open_snapshot(lake)
     with querying(snapshot, views=False) as connection, query_errors():
         connection.execute("SET python_enable_replacements = false; SET enable_progress_bar = false")
-        yield OpenLake(connection, snapshot.manifest.user_rules)
+        yield OpenLake(connection, snapshot.manifest.user_rules, snapshot.manifest.format >= MASKED_SINCE_FORMAT)
 
 
 def matching(row: Row, *columns: str) -> str:

@@ -31,6 +31,7 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
     point_to_logs(alerts + earlier, morning, log_url)
     retry = morning.answer("retry")
     install = morning.ask("FROM missing_system_packages")
+    steps = morning.answer("failed_jobs")
     spikes = {row["date"] for row in morning.ask("SELECT DISTINCT date FROM error_spikes")}
     return {
         "date": day,
@@ -49,6 +50,11 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
         "retry": listed(retry) | {"with_wheels": sum(row["has_wheels"] for row in retry)},
         "regressions": listed([row for row in found if row["kind"] == "regression"]),
         "signatures": listed(morning.answer("first_sightings")),
+        "failed_jobs": {
+            "total": sum(step["jobs"] for step in steps),
+            "on_day": sum(step["on_day"] for step in steps),
+            "rows": steps[:_LISTED],
+        },
         "known": morning.answer("known"),
     }
 
@@ -58,7 +64,7 @@ _RATES = (
 )
 _LAKE = """
     SELECT count(*) AS builds, count(*) - count(date) AS undated, count(date) - count(_trusted(date)) AS wrong_clock,
-        count(DISTINCT archive) AS archives
+        count(*) FILTER (dated_by_file) AS dated_by_file, count(DISTINCT archive) AS archives
     FROM builds
 """
 

@@ -29,9 +29,9 @@ def report(facts: dict[str, Any], format: str = "html") -> str:
     return _tidy(template.render(facts, several_archives=facts["lake"]["archives"] > 1))
 
 
-def alerts_as_text(alerts: list[Row], day: date | None, several_archives: bool) -> str:
+def alerts_as_text(alerts: list[Row], day: date | None, several_archives: bool, undated: int) -> str:
     template = _templates("text").get_template("alerts.txt")
-    return _tidy(template.render(alerts=alerts, date=day, several_archives=several_archives))
+    return _tidy(template.render(alerts=alerts, date=day, several_archives=several_archives, undated=undated))
 
 
 def as_json(facts: object) -> str:

@@ -15,6 +15,7 @@ _METRICS = {
     "day_farm_failures": (None, "Failures of the day that a retry may cure."),
     "day_known_failures": (None, "Failures of the day that are acknowledged."),
     "day_timestamp_seconds": (None, "The start of the day that the other metrics describe."),
+    "day_undated_builds": (None, "Builds of the day whose logs show no date, and that are judged on their file's day."),
     "files_set_aside": ("status", "Files that were not ingested."),
     "known_issues": (None, "Acknowledgements in force."),
     "last_ingest_timestamp_seconds": (None, "When an ingest last finished."),

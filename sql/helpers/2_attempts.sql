@@ -9,7 +9,7 @@ SELECT
     *,
     outcome = 'failure' AND coalesce(
         coalesce(transient, error_category = 'infrastructure')
-            OR log_outcome = 'incomplete'
+            OR (log_outcome = 'incomplete' AND (error_class = 'unclassified' OR outcome_source IS NULL))
             OR (cut AND error_class = 'unclassified'),
         false
     ) AS farm_trouble

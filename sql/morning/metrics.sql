@@ -17,6 +17,8 @@ SELECT 'day_farm_failures', NULL, coalesce(sum(farm_failures), 0) FROM _causes W
 UNION ALL
 SELECT 'day_known_failures', NULL, coalesce(sum(failures), 0) FROM _causes WHERE date = _day() AND known
 UNION ALL
+SELECT 'day_undated_builds', NULL, count(*) FROM builds WHERE date = _day() AND dated_by_file
+UNION ALL
 SELECT 'day_timestamp_seconds', NULL, epoch(_day())
 UNION ALL
 SELECT 'retry_candidates', NULL, count(*) FROM retry_candidates
@@ -30,7 +32,7 @@ GROUP BY status
 UNION ALL
 -- These two say whether the pipeline is alive, so they look past the day that is judged.
 SELECT 'newest_build_timestamp_seconds', NULL, epoch(max(coalesce(started_at, date::TIMESTAMP)))
-FROM memory.main.builds
+FROM _all_builds
 WHERE _in_scope(archive, NULL::DATE) AND _trusted(date) IS NOT NULL
 UNION ALL
 SELECT 'last_ingest_timestamp_seconds', NULL, epoch(max(finished_at))

@@ -10,7 +10,7 @@ SELECT
 FROM (
     SELECT DISTINCT ON (archive, package, version, python) *
     FROM regressions
-    WHERE fixed_in IS NULL AND NOT _is_known(signature)
+    WHERE fixed_in IS NULL AND NOT _is_known(signature, date)
     ORDER BY archive, package, version, python, kind
 )
 WINDOW release AS (

@@ -4,13 +4,21 @@
 CREATE TEMP MACRO _in_scope(archive, date) AS
 coalesce(archive = _archive(), true) AND coalesce(_trusted(date) <= _last_day(), true);
 
+-- A build whose log shows no date is judged on its file's day. The union spares the others a join.
+CREATE TEMP VIEW _all_builds AS
+SELECT *, false AS dated_by_file FROM memory.main.builds WHERE date IS NOT NULL
+UNION ALL
+SELECT undated.* REPLACE (written_at AS started_at, written_at::DATE AS date), written_at IS NOT NULL
+FROM (FROM memory.main.builds WHERE date IS NULL) AS undated
+LEFT JOIN (FROM _file_times WHERE _trusted(written_at::DATE) IS NOT NULL) USING (log_id);
+
 CREATE TEMP VIEW builds AS
-SELECT * FROM memory.main.builds WHERE _in_scope(archive, date);
+SELECT * FROM _all_builds WHERE _in_scope(archive, date);
 
 CREATE TEMP VIEW requirements AS
 SELECT *
 FROM memory.main.requirements
-ANTI JOIN (SELECT log_id, run FROM memory.main.builds WHERE NOT _in_scope(archive, date)) USING (log_id, run);
+ANTI JOIN (SELECT log_id, run FROM _all_builds WHERE NOT _in_scope(archive, date)) USING (log_id, run);
 
 -- The farm's times are UTC and a builder's are not, so later rows stay to name the builder, but with no verdict.
 CREATE TEMP VIEW farm_builds AS

@@ -23,7 +23,7 @@ explained AS (
         arg_max(error_class, (alike, sample.log_id)) FILTER (NOT known) AS error_class,
         list(signature ORDER BY alike DESC, sample.log_id DESC) FILTER (NOT known AND signature IS NOT NULL) AS signatures,
         arg_max(sample, (alike, sample.log_id)) FILTER (NOT known) AS sample
-    FROM (SELECT *, _is_known(signature) AS known FROM causes)
+    FROM (SELECT *, _is_known(signature, _day()) AS known FROM causes)
     GROUP BY archive, builder
 )
 SELECT

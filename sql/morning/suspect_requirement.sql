@@ -22,7 +22,7 @@ explained AS (
         coalesce(sum(alike) FILTER (known), 0) AS known_failures,
         list(signature ORDER BY alike DESC, sample.log_id DESC) FILTER (NOT known AND signature IS NOT NULL) AS signatures,
         arg_max(sample, (alike, sample.log_id)) FILTER (NOT known) AS sample
-    FROM (SELECT *, _is_known(signature) AS known FROM causes)
+    FROM (SELECT *, _is_known(signature, _day()) AS known FROM causes)
     GROUP BY requirement, version, error_class
 )
 SELECT

@@ -5,11 +5,10 @@ from datetime import date, datetime, timedelta
 
 import pytest
 from demo_lakes import demo_lake
-from view_rows import FIRST_DAY, batch, built, database, failed, piplake, write_lake
+from view_rows import FIRST_DAY, batch, built, database, failed, morning_of, piplake, write_lake
 
 import pipeline
 from pipeline.report.alerts import alerts
-from pipeline.report.morning import Morning
 
 USUAL = batch(200, 2, "missing_file", "everyday", name="old", day=-1)
 SPIKE = USUAL + batch(40, 20, "disk_full", "full")
@@ -21,7 +20,7 @@ def day(number):
 
 def found(builds, on=None, known=(), until=None, kinds=None, archive=None, **thresholds):
     connection = database(builds, acknowledgements=[{"signature": name, "until": until} for name in known])
-    morning = Morning(connection, archive, None if on is None else day(on), thresholds)
+    morning = morning_of(connection, archive, None if on is None else day(on), thresholds)
     return alerts(morning, kinds) if kinds else alerts(morning)
 
 
@@ -152,7 +151,7 @@ def test_a_wrong_call_exits_2(lake, call):
 )
 def test_the_demo_s_incidents_are_found_on_their_first_night(tmp_path_factory, first_night, kind, view, facts):
     with pipeline.connect(demo_lake(tmp_path_factory)) as connection:
-        nights = [alerts(Morning(connection, day=first_night + timedelta(days=n)), [kind]) for n in (-1, 0, 1)]
+        nights = [alerts(morning_of(connection, day=first_night + timedelta(days=n)), [kind]) for n in (-1, 0, 1)]
         earlier = f"(FROM builds WHERE date < '{first_night}')"
         used = connection.sql(f"FROM requirements SEMI JOIN {earlier} USING (log_id, run)").to_dicts()
         the_night_before = database(connection.sql(earlier).to_dicts(), requirements=used)
@@ -166,4 +165,4 @@ def test_the_demo_without_incidents_is_silent_on_all_60_nights(tmp_path_factory)
         nights = connection.sql("SELECT DISTINCT date FROM builds").fetchall()
 
         assert len(nights) == 60
-        assert [alert for (night,) in nights for alert in alerts(Morning(connection, day=night))] == []
+        assert [alert for (night,) in nights for alert in alerts(morning_of(connection, day=night))] == []

@@ -1,10 +1,9 @@
 from datetime import UTC, datetime
 
 from prometheus_client.parser import text_string_to_metric_families
-from view_rows import batch, built, cut_off, database, failed, piplake, write_lake
+from view_rows import batch, built, cut_off, database, failed, morning_of, piplake, write_lake
 
 from pipeline.report.metrics import prometheus_text
-from pipeline.report.morning import Morning
 
 
 def series(text):
@@ -38,7 +37,7 @@ def test_a_real_parser_reads_the_day_s_figures(lake, tmp_path):
 def test_packages_signatures_and_builders_add_no_series():
     def names(count):
         builds = [failed(f"p{n}=={n}", signature=f"s{n}", labels={"builder": f"b{n}"}) for n in range(count)]
-        return series(prometheus_text(Morning(database(builds)))).keys()
+        return series(prometheus_text(morning_of(database(builds)))).keys()
 
     assert names(300) == names(1)
 
@@ -46,5 +45,5 @@ def test_packages_signatures_and_builders_add_no_series():
 def test_an_odd_archive_name_stays_one_label_and_an_empty_lake_has_counts():
     name = 'a"} 1\n\\'
 
-    assert series(prometheus_text(Morning(database([built(archive=name)]), name)))["builds", name, "success"] == 1
-    assert series(prometheus_text(Morning(database([]))))["builds", "failure"] == 0
+    assert series(prometheus_text(morning_of(database([built(archive=name)]), name)))["builds", name, "success"] == 1
+    assert series(prometheus_text(morning_of(database([]))))["builds", "failure"] == 0

@@ -5,11 +5,10 @@ from datetime import date, datetime, timedelta
 import pytest
 from markdown_it import MarkdownIt
 from report_pages import HOSTILE, KNOWN, MORNING, Page, hostile_builds
-from view_rows import built, cut_off, database, failed, piplake, write_lake
+from view_rows import built, cut_off, database, failed, morning_of, piplake, write_lake
 
 from pipeline.errors import UsageError
 from pipeline.report import figures, formats
-from pipeline.report.morning import Morning
 from pipeline.report.samples import check_log_url
 
 FOR_PEOPLE = ("html", "markdown", "text")
@@ -17,7 +16,7 @@ LOG_URL = "https://farm.example/logs/{build_path}.txt.gz"
 
 
 def facts(builds, known=(), log_url=None, **scope):
-    return figures.gather(Morning(database(builds, acknowledgements=known), **scope), log_url)
+    return figures.gather(morning_of(database(builds, acknowledgements=known), **scope), log_url)
 
 
 def page(builds, **options):
