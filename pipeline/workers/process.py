@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Protocol
 
 from pipeline.errors import PiplakeError
+from pipeline.workers.limits import cpu_limit
 from pipeline.workers.outcomes import WorkerCrashError, results
 from pipeline.workers.task import Task
 from pipeline.workers.watchdog import Watchdog
@@ -117,7 +118,8 @@ class _ProcessWorker:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, cpu_limit() or cores)
 
 
 def _cores_for(workers: int) -> Sequence[int | None]:
@@ -125,6 +127,6 @@ def _cores_for(workers: int) -> Sequence[int | None]:
 
     Polars hands every call to another thread, which is far dearer when that thread sleeps on another core.
     """
-    if sys.platform == "linux" and workers == usable_cores():
+    if sys.platform == "linux" and workers == len(os.sched_getaffinity(0)):
         return sorted(os.sched_getaffinity(0))
     return [None] * workers

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from pipeline.errors import UsageError
+from pipeline.workers.limits import usable_memory
 from pipeline.workers.process import Worker, process_workers, usable_cores
 
 # One worker is through with this much before a second would be of use.
 _FEW_ENTRIES, _FEW_BYTES = 500, 4 << 20
+_WORKER_BYTES, _WRITER_BYTES = 600 << 20, 300 << 20
 
 
 def start_workers(
@@ -24,7 +26,12 @@ def start_workers(
         from pipeline.workers.cluster import cluster_workers
 
         return cluster_workers(scheduler)
-    return process_workers(preload, workers or usable_cores())
+    return process_workers(preload, workers or default_workers())
+
+
+def default_workers() -> int:
+    """One for each core, as far as the memory goes."""
+    return max(1, min(usable_cores(), (usable_memory() - _WRITER_BYTES) // _WORKER_BYTES))
 
 
 def is_little_work(sources: Sequence[str]) -> bool:
