@@ -13,6 +13,7 @@ from importlib.metadata import version
 import httpx
 
 from pipeline.errors import PiplakeError, UsageError
+from pipeline.secrets import masked_text
 
 BACK_OFF_S = (2.0, 4.0, 8.0)
 LARGEST_DOWNLOAD = 256 << 20
@@ -74,7 +75,7 @@ class LogServer:
             try:
                 body = self._download(build_id)
             except (_PassingError, httpx.RequestError) as error:
-                reason = str(error) or type(error).__name__
+                reason = masked_text(str(error)) or type(error).__name__
                 if (pause := next(pauses, None)) is None:
                     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
                         raise ServerError(f"cannot reach {self._host}: {reason}") from None
@@ -91,7 +92,7 @@ class LogServer:
         time.sleep(max(0.0, self._not_before - time.monotonic()))
         self._hold_off(self._interval_s)
         with self._client.stream("GET", log_path(build_id)) as response:
-            status = f"HTTP {response.status_code} {response.reason_phrase}".strip()
+            status = masked_text(f"HTTP {response.status_code} {response.reason_phrase}".strip())
             if response.status_code in (408, 429) or response.is_server_error:
                 wait = _retry_after_s(response.headers.get("Retry-After", ""))
                 if wait > _LONGEST_RETRY_AFTER_S:

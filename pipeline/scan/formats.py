@@ -4,11 +4,9 @@ import re
 
 import webencodings
 
-_REPACK = "which is not read: use gzip or zstd, and tar"
+_REPACK = "which is not read: use gzip, zstd, xz or bzip2, and tar or zip"
 # Each may hold pip's lines as they are, or look like a log by its name.
 _CONTAINERS = {
-    rb"\xfd7zXZ\x00": f"xz, {_REPACK}",
-    rb"BZh\d1AY&SY": f"bzip2, {_REPACK}",
     rb"\x04\x22\x4d\x18|\x02\x21\x4c\x18": f"lz4, {_REPACK}",
     rb"\x89LZO\x00": f"lzop, {_REPACK}",
     rb"LZIP\x01": f"lzip, {_REPACK}",
@@ -19,8 +17,7 @@ _CONTAINERS = {
     rb"07070[127][0-9A-Fa-f]{70}|\xc7\x71": f"cpio, {_REPACK}",
     rb"!<arch>\n": f"ar, {_REPACK}",
     rb"hsqs.{24}\x04\x00": f"SquashFS, {_REPACK}",
-    rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd": "compressed twice: unpack it once",
-    rb"PK\x03\x04": f"zip, {_REPACK}",
+    rb"\x1f\x8b\x08|\x28\xb5\x2f\xfd|\xfd7zXZ\x00|BZh\d1AY&SY|PK\x03\x04": "compressed twice: unpack it once",
     rb"7z\xbc\xaf": f"7z, {_REPACK}",
     rb"PAR1\x15": "a Parquet file",
     rb"SQLite format 3\x00|.{8}DUCK.\x00": "a database file",
@@ -49,4 +46,4 @@ def why_not_a_log(content: bytes) -> str:
         return "HTML page"
     if head.startswith("Imported manually"):
         return "imported by hand"
-    return "no pip output"
+    return "no build output"

@@ -1,1 +1,1 @@
-"""Lists and unpacks: folders, tar bundles and S3."""
+"""Lists and unpacks: folders, bundles and S3."""

@@ -29,6 +29,8 @@ class Folder(NamedTuple):
 
 
 class Store(Protocol):
+    lists_at_once: int  # folders
+
     def resolve(self, source: str) -> list[File | Folder]:
         """What a user named, under the path that the lake records. In S3 that can be both. Raises OSError."""
 
@@ -41,8 +43,8 @@ class Store(Protocol):
     def open(self, path: str) -> BinaryIO:
         """Seekable. Raises OSError."""
 
-    def read_small(self, files: list[File]) -> Iterator[bytes | None]:
-        """The bytes of each file; None for one that is large, or that `open` must explain."""
+    def read_small(self, files: list[File]) -> Iterator[bytes | OSError | None]:
+        """The bytes of each file, or why there are none; None for one that is left to `open`, such as a large one."""
 
 
 def storable(mtime_ns: int) -> int:

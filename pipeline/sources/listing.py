@@ -3,12 +3,14 @@
 import os
 import time
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from pipeline.errors import PiplakeError, UsageError
+from pipeline.secrets import masked_text
 from pipeline.sources.entries import File, FileFields, Folder, cause_of
 from pipeline.sources.names import as_bytes, as_text
 from pipeline.sources.stores import store_of
@@ -38,16 +40,29 @@ def walk(folders: list[Folder], elsewhere: frozenset[str]) -> Listing:
     stack, links, entries = folders[::-1], [], 0
     due = time.monotonic() + _SECONDS_A_PIECE
     while stack and entries < _ENTRIES_A_PIECE and time.monotonic() < due:
-        folder = stack.pop()
-        try:
-            found, inside = store_of(folder.path).entries(folder)
-        except OSError as error:
-            found, inside = [File(folder.path, None, None, f"cannot list this folder: {cause_of(error)}")], []
-        files += found
-        links += [child for child in inside if child.linked]
-        stack += sorted((child for child in inside if not child.linked and child.real not in elsewhere), reverse=True)
-        entries += len(found) + len(inside)
+        for found, inside in _list_next(stack):
+            files += found
+            links += [child for child in inside if child.linked]
+            stack += sorted((each for each in inside if not each.linked and each.real not in elsewhere), reverse=True)
+            entries += len(found) + len(inside)
     return Listing(as_frame(files).remove(pl.col("path").str.contains(_SCRATCH)).sort("path"), stack[::-1] + links)
+
+
+def _list_next(stack: list[Folder]) -> list[tuple[Sequence[FileFields], list[Folder]]]:
+    """Takes as many folders from the stack as their store lists side by side."""
+    count = store_of(stack[-1].path).lists_at_once
+    folders, stack[-count:] = stack[-count:], []
+    if len(folders) == 1:
+        return [_entries(folders[0])]
+    with ThreadPoolExecutor(count) as threads:
+        return list(threads.map(_entries, folders))
+
+
+def _entries(folder: Folder) -> tuple[Sequence[FileFields], list[Folder]]:
+    try:
+        return store_of(folder.path).entries(folder)
+    except OSError as error:
+        return [File(folder.path, None, None, f"cannot list this folder: {cause_of(error)}")], []
 
 
 class Roots:
@@ -89,8 +104,8 @@ def _resolved(source: str) -> list[File | Folder]:
         return store_of(source).resolve(source)
     except (FileNotFoundError, NotADirectoryError):
         raise PiplakeError(
-            f"{source} does not exist\n"
+            f"{masked_text(source)} does not exist\n"
             "Nothing was written. Give the folder that holds the logs, such as the mirror's logs/ folder."
         ) from None
     except OSError as error:
-        raise PiplakeError(f"cannot read {source}: {cause_of(error)}\nNothing was written.") from None
+        raise PiplakeError(f"cannot read {masked_text(source)}: {cause_of(error)}\nNothing was written.") from None

@@ -2,18 +2,25 @@
 
 import os
 import stat
+import time
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from pipeline.sources.ahead import read_ahead
 from pipeline.sources.entries import MOST_NS, SMALL_FILE, File, FileFields, Folder, cause_of, storable
 from pipeline.sources.names import as_bytes, as_text, as_texts
 
 # Should a FIFO take a file's place after the listing, opening it must not wait for a writer.
 _READ = os.O_RDONLY | os.O_NONBLOCK
 _KINDS = {stat.S_IFIFO: "a FIFO", stat.S_IFSOCK: "a socket", stat.S_IFDIR: "a folder"}
+# From the cache, a file takes some microseconds and a byte well under a nanosecond. One slow read may be chance.
+_SLOW_NS, _SLOW_READS = 80_000, 8
+_THREADS, _FILES_A_RUN = 16, 8
 
 
 class LocalStore:
+    lists_at_once = 1
+
     def resolve(self, source: str) -> list[File | Folder]:
         path = os.fsencode(os.path.expanduser(source))
         status = os.stat(path)
@@ -61,18 +68,31 @@ class LocalStore:
         return open(as_bytes(path), "rb", opener=lambda name, _: os.open(name, _READ))
 
     def read_small(self, files: list[File]) -> Iterator[bytes | None]:
-        for path, size, _, problem in files:
-            stored = None
-            if size is not None and size <= SMALL_FILE and not problem:
-                try:
-                    descriptor = os.open(as_bytes(path), _READ)
-                    try:
-                        stored = os.read(descriptor, size + 1)
-                    finally:
-                        os.close(descriptor)
-                except OSError:
-                    pass
-            yield stored if stored is not None and len(stored) == size else None
+        """Threads would only slow reads from the cache, so they start once reads are seen to wait."""
+        left, slow = iter(files), 0
+        for file in left:
+            started = time.perf_counter_ns()
+            stored = _read_small(file)
+            if stored:
+                slow = slow + 1 if time.perf_counter_ns() - started > _SLOW_NS + len(stored) else max(slow - 1, 0)
+            yield stored
+            if slow == _SLOW_READS:
+                yield from read_ahead(_read_small, left, _THREADS, _FILES_A_RUN)
+
+
+def _read_small(file: File) -> bytes | None:
+    path, size, _, problem = file
+    if size is None or size > SMALL_FILE or problem:
+        return None
+    try:
+        descriptor = os.open(as_bytes(path), _READ)
+        try:
+            stored = os.read(descriptor, size + 1)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    return stored if len(stored) == size else None
 
 
 def _followed(link: str) -> File | Folder:

@@ -1,94 +1,141 @@
-"""S3 keys such as logs//1.txt, which Arrow cannot name. botocore can, but it takes more time for each request."""
+"""Makes requests to S3, and tells trouble with one object from trouble with the store.
+
+The first is an OSError, and sets that object aside. The second is waited out, or else ends the run.
+"""
 
 import errno
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import random
+import threading
+import time
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
 
+import urllib3
+from botocore import UNSIGNED, exceptions
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
 from botocore.session import get_session
 
-from pipeline.sources.entries import S3_PREFIX, File, Folder, storable
+from pipeline.errors import PiplakeError, is_out_of_memory
+from pipeline.secrets import masked_text
+from pipeline.terminal import printable
+
+CONNECTIONS = 32
+# Seconds to keep trying: a store that is busy or away; and what is more likely a wrong address or a token that is over.
+PATIENCE_S, SHORT_PATIENCE_S = 60.0, 10.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 8.0
+_BUSY = {"SlowDown", "RequestTimeout", "Throttling", "RequestLimitExceeded", "408", "429"}
+# The answer to a HEAD has no body, so its code is only the status.
+_EXPIRED = {"ExpiredToken", "InvalidToken", "TokenRefreshRequired", "RequestExpired", "InvalidAccessKeyId", "400"}
+_ABOUT_THE_OBJECT = {
+    "NoSuchKey": errno.ENOENT,
+    "404": errno.ENOENT,
+    "AccessDenied": errno.EACCES,
+    "Forbidden": errno.EACCES,
+    "403": errno.EACCES,
+    "InvalidRequest": errno.EIO,  # encrypted with a key that its owner keeps
+    "InvalidArgument": errno.EIO,
+    "InvalidRange": errno.EIO,
+    "PreconditionFailed": errno.EIO,
+}
+_ON_THE_WAY = (
+    exceptions.ConnectionError,
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+    exceptions.FlexibleChecksumError,
+    urllib3.exceptions.HTTPError,
+)
+_Answer = TypeVar("_Answer")
 
 
-class OddKeys:
-    def __init__(self, endpoint: str | None, region: str | None, connections: int) -> None:
-        if endpoint and "://" not in endpoint:
-            endpoint = f"https://{endpoint}"  # as Arrow takes it
-        with _as_os_errors():
-            config = Config(max_pool_connections=connections)
-            self._client = get_session().create_client("s3", region, endpoint_url=endpoint, config=config)
+class StoreClosedError(PiplakeError):
+    """Not an OSError, so that no good log is set aside for it."""
 
-    def entries(self, folder: str) -> tuple[list[File], list[Folder]]:
-        place = _place(f"{folder}/")
-        top, files, folders = f"{S3_PREFIX}{place['Bucket']}/", [], []
-        with _as_os_errors():
-            pages = self._client.get_paginator("list_objects_v2")
-            for page in pages.paginate(Bucket=place["Bucket"], Prefix=place["Key"], Delimiter="/"):
-                objects = (each for each in page.get("Contents", ()) if not each["Key"].endswith("/"))
-                files += [_file(top + each["Key"], each["Size"], each["LastModified"]) for each in objects]
-                folders += [top + each["Prefix"][:-1] for each in page.get("CommonPrefixes", ())]
-        return files, [Folder(path, path) for path in folders]
-
-    def stat(self, path: str) -> File:
-        with _as_os_errors():
-            head = self._client.head_object(**_place(path))
-        return _file(path, head["ContentLength"], head["LastModified"])
-
-    def read(self, path: str, size: int) -> bytes | None:
-        """None if the object has another size by now."""
-        with _as_os_errors():
-            answer = self._client.get_object(**_place(path))
-            return bytes(answer["Body"].read()) if answer["ContentLength"] == size else None
-
-    def open(self, path: str) -> io.RawIOBase:
-        return _Object(self._client, path, self.stat(path).size or 0)
+    def __init__(self, message: str) -> None:
+        super().__init__(masked_text(message))
 
 
-class _Object(io.RawIOBase):
-    """Each read is a request for that range."""
+class S3Client:
+    def __init__(self, endpoint: str | None, region: str | None) -> None:
+        self._endpoint = f"https://{endpoint}" if endpoint and "://" not in endpoint else endpoint
+        self._region = region
+        self._guard = threading.Lock()
+        self._client: Any = None
+        self._made_at = 0.0
+        self._is_anonymous = self._has_answered = False
 
-    def __init__(self, client: Any, path: str, size: int) -> None:
-        self._client, self._path, self._size, self._at = client, path, size, 0
+    def ask(self, path: str, request: Callable[[Any], _Answer]) -> _Answer:
+        """Calls `request` with botocore's client until it succeeds. Raises OSError or StoreClosedError."""
+        started, pause, renew = time.monotonic(), _FIRST_PAUSE_S, False
+        while True:
+            try:
+                answer = request(self._connected(renew))
+            except exceptions.ClientError as error:
+                self._has_answered = True
+                reason, patience, renew = self._judged(error)
+            except _ON_THE_WAY as error:
+                reason, patience, renew = str(error), PATIENCE_S if self._has_answered else SHORT_PATIENCE_S, False
+            except (exceptions.BotoCoreError, RuntimeError, ValueError) as error:  # settings or credentials
+                if is_out_of_memory(error):
+                    raise
+                reason, patience = str(error), 0
+            else:
+                self._has_answered = True
+                return answer
+            if (waited := time.monotonic() - started) >= patience:
+                after = f", also after {waited:.0f} s of trying" if patience else ""
+                raise StoreClosedError(
+                    f"cannot read {printable(path)}{after}: {printable(reason)}\n"
+                    "No log was set aside for this, and the lake keeps its last snapshot. Run again when S3 is open."
+                )
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, _LONGEST_PAUSE_S)
 
-    def readable(self) -> bool:
-        return True
+    def _judged(self, error: exceptions.ClientError) -> tuple[str, float, bool]:
+        """The reason, how long to keep trying, and whether with new credentials. Raises OSError."""
+        fault, status = error.response.get("Error", {}), error.response["ResponseMetadata"]["HTTPStatusCode"]
+        code = fault.get("Code") or str(status)
+        reason = f"{code}: {fault.get('Message') or 'no reason given'} (HTTP {status})"
+        if status >= 500 or code in _BUSY or str(status) in _BUSY:
+            return reason, PATIENCE_S, False
+        if code in _EXPIRED:
+            return reason, SHORT_PATIENCE_S, True
+        if error.operation_name not in ("GetObject", "HeadObject", "ListObjectsV2"):
+            return str(error), 0, False  # a role could not be assumed
+        if code == "InvalidObjectState":
+            tier = fault.get("AccessTier") or fault.get("StorageClass") or error.response.get("StorageClass")
+            raise OSError(errno.EIO, f"archived in Glacier{f' ({tier})' if tier else ''}: restore it to have it read")
+        if number := errno.EIO if code.startswith("KMS.") else _ABOUT_THE_OBJECT.get(code):
+            hint = "; no AWS credentials were found" if self._is_anonymous and number == errno.EACCES else ""
+            raise OSError(number, os.strerror(number) if number == errno.ENOENT else masked_text(reason + hint))
+        return reason, 0, False
 
-    def seekable(self) -> bool:
-        return True
+    def _connected(self, renew: bool) -> Any:
+        with self._guard:
+            # All threads learn at once that a token is over, and one new client will do for them.
+            if self._client is None or (renew and time.monotonic() > self._made_at + 1):
+                self._client, self._made_at = self._new_client(), time.monotonic()
+            return self._client
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self._size)[whence]
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        if (end := min(self._at + len(buffer), self._size)) <= self._at:
-            return 0
-        with _as_os_errors():
-            piece = self._client.get_object(**_place(self._path), Range=f"bytes={self._at}-{end - 1}")["Body"].read()
-        buffer[: len(piece)] = piece
-        self._at += len(piece)
-        return len(piece)
-
-
-@contextmanager
-def _as_os_errors() -> Iterator[None]:
-    try:
-        yield
-    except ClientError as error:
-        is_gone = error.response["ResponseMetadata"]["HTTPStatusCode"] == 404
-        raise OSError(errno.ENOENT if is_gone else errno.EIO, str(error)) from None
-    except BotoCoreError as error:
-        raise OSError(str(error)) from None
+    def _new_client(self) -> Any:
+        """A new session reads the profile again, or asks its source of credentials again."""
+        session = get_session()
+        session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_moment)
+        if self._client is None:
+            self._is_anonymous = session.get_credentials() is None
+        config = Config(
+            signature_version=UNSIGNED if self._is_anonymous else None,
+            max_pool_connections=CONNECTIONS,
+            connect_timeout=10,
+            read_timeout=30,
+            # botocore's own retries draw on a budget that a long outage empties, and end before the body is read.
+            retries={"mode": "standard", "total_max_attempts": 1},
+        )
+        return session.create_client("s3", self._region, endpoint_url=self._endpoint, config=config)
 
 
-def _place(path: str) -> dict[str, str]:
-    bucket, _, key = path.removeprefix(S3_PREFIX).partition("/")
-    return {"Bucket": bucket, "Key": key}
-
-
-def _file(path: str, size: int, modified: datetime) -> File:
-    return File(path, size, storable(int(modified.timestamp()) * 10**9))
+def _moment(text: str) -> datetime:
+    """botocore's own parser guesses at the format, which is most of the time of a listing."""
+    return datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)

@@ -1,15 +1,16 @@
 """Streams the members of a tar bundle.
 
 The standard library's reader spends longer on a header than piplake does on a small log, and keeps every
-header in memory. This one reads the v7, ustar, GNU and pax formats, and only what a log needs of them.
+header in memory. It also takes a damaged or zeroed header for the end, or skips it without a word. This one reads the
+v7, ustar, GNU and pax formats, and only what a log needs of them.
 """
 
 import re
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from pipeline.sources.names import as_text
+from pipeline.sources.members import CUT, LINK, BadBundleError, Member, SetAside, member_name
 
 BLOCK = 512
 # How far to look for a header when the first one is damaged.
@@ -24,21 +25,9 @@ _MAGIC, _MAGIC_AT = re.compile(b"ustar"), 257
 # which would excuse any run of zeros, so only the numbers that people choose count.
 _DEFAULT_RECORD, _LONGEST_ODD_RECORD = 20, 8192
 _USUAL_RECORDS = (126, *(2**n for n in range(17)), *(digit * 10**n for digit in range(1, 10) for n in (1, 2, 3)))
-# No text ends so, nor does gzip or zstd.
+# No text ends so, nor does a compressed file.
 _ZEROED_END = bytes(16)
-CUT = "it is cut short"
-ZEROED = "its end is zeroed, in a damaged bundle"
-
-
-class BadTarError(Exception):
-    """The bundle is cut or corrupt."""
-
-
-class Member(NamedTuple):
-    name: str
-    size: int
-    stored: bytes | None  # None if over the limit, or if there is a problem
-    problem: str | None
+_ZEROED = SetAside("unreadable", "its end is zeroed, in a damaged bundle")
 
 
 def is_tar(content: bytes) -> bool:
@@ -65,7 +54,7 @@ def members(stream: BinaryIO, skip: int, limit: int) -> Iterator[Member]:
         is_header = _is_header(header)
         if not is_header and len(header) < BLOCK:
             yield from held
-            raise BadTarError(damage or CUT)
+            raise BadBundleError(damage or CUT)
         if not is_header or (zero_blocks and not _is_end(blocks, zero_blocks, ends_in_zeros, last=False)):
             damage = damage or _lost_header(name)
             extended, held = {}, _as_zeroed(held)
@@ -88,27 +77,32 @@ def members(stream: BinaryIO, skip: int, limit: int) -> Iterator[Member]:
         elif skip:
             skip -= 1
         elif kind in _LINKS:
-            yield Member(_clean(name), 0, None, "a link inside a bundle, which is not followed")
+            yield Member(member_name(name), 0, None, LINK)
         elif kind not in _REGULAR:
-            yield Member(_clean(name), size, None, "not a regular file")
+            yield Member(member_name(name), size, None, SetAside("not_a_log", "not a regular file"))
         elif extended and (whole := extended.get(b"GNU.sparse.realsize") or extended.get(b"GNU.sparse.size")):
             size = _decimal(whole)
             stored = _with_holes(stored, size, extended) if stored is not None and size <= limit else None
-            yield Member(_clean(name), size, stored, None)
+            yield Member(member_name(name), size, stored, None)
         elif ends_in_zeros:
-            held = [Member(_clean(name), size, stored, None)]
+            held = [Member(member_name(name), size, stored, None)]
         else:
-            yield Member(_clean(name), size, stored, None)
+            yield Member(member_name(name), size, stored, None)
         extended = {}
     if zero_blocks and not _is_end(blocks, zero_blocks, ends_in_zeros, last=True):
         damage, held = damage or _lost_header(name), _as_zeroed(held)
     yield from held
     if damage or not zero_blocks:
-        raise BadTarError(damage or CUT)
+        raise BadBundleError(damage or CUT)
 
 
 def _is_end(blocks: int, zeros: int, after_zeroed_member: bool, last: bool) -> bool:
-    """Can so many blocks of zeros be the end of a tar of so many other blocks? `last` if the file ends with them."""
+    """Can so many blocks of zeros be the end of a tar of so many other blocks? `last` if the file ends with them.
+
+    A copy into a preallocated file that was interrupted leaves zeros too, and only their number tells the two apart.
+    So this can err both ways: 200 blocks that are zeroed from a header on have the very bytes of a shorter tar from
+    `tar -b 200`, and a sound tar from `tar -b 240` is called damaged, though its members are read.
+    """
     total = blocks + zeros
     is_default = total % _DEFAULT_RECORD == 0
     if zeros == 1:  # a header that was wiped, or a short end
@@ -124,13 +118,13 @@ def _is_end(blocks: int, zeros: int, after_zeroed_member: bool, last: bool) -> b
 
 
 def _lost_header(name: bytes) -> str:
-    where = f"after {_clean(name)}" if name else "at its start"
+    where = f"after {member_name(name)}" if name else "at its start"
     return f"a header {where} is corrupt, zeroed or missing; members may be lost from there on"
 
 
 def _as_zeroed(held: list[Member]) -> list[Member]:
     """If it were read, the whole member would later count as another log."""
-    return [member._replace(stored=None, problem=ZEROED) for member in held]
+    return [member._replace(stored=None, problem=_ZEROED) for member in held]
 
 
 def _is_header(block: bytes) -> bool:
@@ -147,12 +141,12 @@ def _number(field: bytes) -> int:
     try:
         return int.from_bytes(field[1:]) if field[:1] == b"\x80" else abs(int(field.strip(b" \0") or b"0", 8))
     except ValueError:
-        raise BadTarError("a header is corrupt") from None
+        raise BadBundleError("a header is corrupt") from None
 
 
 def _decimal(digits: bytes) -> int:
     if not digits.isdigit() or len(digits) > 18:
-        raise BadTarError("a header is corrupt")
+        raise BadBundleError("a header is corrupt")
     return int(digits)
 
 
@@ -164,7 +158,7 @@ def _body(stream: BinaryIO, size: int, limit: int) -> tuple[bytes | None, bool]:
     while left and (skipped := stream.read(min(left, 1 << 20))):
         end, left = end[-len(_ZEROED_END) :] + skipped[-len(_ZEROED_END) :], left - len(skipped)
     if left or len(stream.read(padding)) < padding:
-        raise BadTarError(CUT)
+        raise BadBundleError(CUT)
     return body, end.endswith(_ZEROED_END)
 
 
@@ -182,7 +176,7 @@ def _old_sparse_map(header: bytes, stream: BinaryIO) -> tuple[dict[bytes, bytes]
     fields, goes_on = bytearray(header[386:482]), header[482]
     while goes_on:
         if len(block := stream.read(BLOCK)) < BLOCK:
-            raise BadTarError(CUT)
+            raise BadBundleError(CUT)
         fields += block[:504]
         goes_on = block[504]
     spans = b",".join(b"%d" % _number(bytes(fields[at : at + 12])) for at in range(0, len(fields), 12))
@@ -201,7 +195,7 @@ def _with_holes(stored: bytes, size: int, extended: dict[bytes, bytes]) -> bytes
     content = bytearray(size)
     for offset, length in zip(map(_decimal, spans[::2]), map(_decimal, spans[1::2]), strict=False):
         if offset + length > size or at + length > len(stored):
-            raise BadTarError("the map of a sparse member is corrupt")
+            raise BadBundleError("the map of a sparse member is corrupt")
         content[offset : offset + length] = stored[at : at + length]
         at += length
     return bytes(content)
@@ -211,7 +205,3 @@ def _name(header: bytes) -> bytes:
     name = header[:100].partition(b"\0")[0]
     has_prefix = header[262] == 0 and header[345] != 0  # GNU tar keeps other things there
     return header[345:500].partition(b"\0")[0] + b"/" + name if has_prefix else name
-
-
-def _clean(name: bytes) -> str:
-    return as_text(name.removeprefix(b"./").lstrip(b"/"))

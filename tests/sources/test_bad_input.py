@@ -6,13 +6,13 @@ import lzma
 import os
 import subprocess
 import sys
-import zipfile
 
 import polars as pl
 import pytest
 import zstandard as zstd
 from archives import contents, id_path, log, put, rows, table, tree
 from view_rows import piplake
+from zipping import zipped
 
 import pipeline
 from pipeline.ingest.reading import Settings
@@ -28,20 +28,22 @@ def written(write):
     return file.getvalue()
 
 
-def zipped(file, content):
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("build.log", content)
-
-
 BAD_FILES = {
     "cut gzip": (GZIP[:-9], "unreadable", "cut short"),
     "cut zstd": (ZSTD[:-9], "unreadable", "cut short"),
     "corrupt gzip": (GZIP[:60] + bytes(20) + GZIP[80:], "unreadable", "corrupt|cut"),
     "wrong checksum": (GZIP[:-8] + bytes(4) + GZIP[-4:], "unreadable", "corrupt"),
     "junk": (bytes(range(256)) * 9, "not_a_log", "binary"),
-    "xz": (lzma.compress(log()), "not_a_log", "xz, .* use gzip"),
-    "bzip2": (bz2.compress(log()), "not_a_log", "bzip2"),
-    "zip": (written(lambda file: zipped(file, log())), "not_a_log", "zip"),
+    "cut xz": (lzma.compress(log())[:-9], "unreadable", "cut short"),
+    "cut bzip2": (bz2.compress(log())[:-9], "unreadable", "cut short"),
+    "cut zip": (zipped({"a.log": log()})[:-9], "unreadable", "cut short"),
+    "corrupt second xz": (lzma.compress(log()) + b"x" * 99, "unreadable", "corrupt"),
+    "corrupt second bzip2": (bz2.compress(log()) + b"BZh9" + bytes(99), "unreadable", "corrupt"),
+    "xz bomb": (lzma.compress(bytes(2**23), preset=0), "too_large", "1 MiB"),
+    "bzip2 bomb": (bz2.compress(bytes(2**23)) * 9999, "too_large", "1 MiB"),
+    "a.whl": (zipped({"METADATA": log()}), "not_a_log", "a built package"),
+    "cut notebook": (b'{"cells": [{"outputs": [', "unreadable", "notebook"),
+    "cleared notebook": (b'{"cells": [{"outputs": []}], "nbformat": 4}', "not_a_log", "without outputs"),
     "parquet": (
         written(lambda file: pl.DataFrame({"log": [log()]}).write_parquet(file, compression="uncompressed")),
         "not_a_log",
@@ -129,6 +131,8 @@ def test_packing_and_names_change_no_row(tmp_path):
         "members": gzip.compress(text[:300]) + gzip.compress(text[300:]),
         "padded": gzip.compress(text) + bytes(512),
         "frames": zstd.compress(text[:300]) + zstd.compress(text[300:]),
+        "xz": lzma.compress(text[:300]) + bytes(8) + lzma.compress(text[300:]),
+        "bzip2": bz2.compress(text[:300]) + bz2.compress(text[300:]),
         "no size": streamed_zstd(text),
         "crlf": text.replace(b"\n", b"\r\n"),
         "bom": b"\xef\xbb\xbf" + text,

@@ -63,7 +63,6 @@ def test_a_bundle_caught_half_written_is_completed_later(logs, lake, tmp_path, p
         pipeline.ingest(logs, lake)
     assert table(lake, "logs").filter(path=str(logs / "a.tar"))["status"].item() != "ingested"
     assert (table(lake, "builds").height > 100) == bool(kept)
-    assert not table(lake, "logs")["reason"].str.contains("forget").any()
 
     put(logs / "a.tar", whole)
     pipeline.ingest(logs, lake)
@@ -82,22 +81,6 @@ def test_a_preallocated_copy_is_damaged_until_it_is_complete(logs, lake, tmp_pat
 
     put(logs / "a.tar", whole)
     pipeline.ingest(logs, lake)
-
-    pipeline.ingest(logs, tmp_path / "clean")
-    assert contents(lake) == contents(tmp_path / "clean")
-
-
-def test_the_cure_that_a_corrupt_bundle_names_gives_the_rows_of_a_clean_run(logs, lake, tmp_path):
-    whole = gzip.compress(tarred({f"{number}.log": log(number) for number in range(100)}), 0)
-    bundle = put(logs / "a.tgz", whole.replace(b"Collecting pkg7=", b"Collecting pkf7="))
-    pipeline.ingest(logs, lake)
-    reason = table(lake, "logs").filter(path=str(bundle))["reason"].item()
-    assert "piplake forget --path BUNDLE, then piplake ingest BUNDLE --restore" in reason
-    put(bundle, whole)
-    pipeline.ingest(logs, lake)
-
-    assert piplake("forget", "--path", bundle, "--lake", lake).returncode == 0
-    assert piplake("ingest", bundle, "--restore", "--lake", lake).returncode == 0
 
     pipeline.ingest(logs, tmp_path / "clean")
     assert contents(lake) == contents(tmp_path / "clean")

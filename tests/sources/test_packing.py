@@ -153,7 +153,7 @@ def test_what_holds_a_log_but_is_not_unpacked_gives_no_build(logs, lake):
 
     assert rows(lake, "logs", "status", "reason") == [
         ("not_a_log", "compressed twice: unpack it once"),
-        ("not_a_log", "lz4, which is not read: use gzip or zstd, and tar"),
+        ("not_a_log", "lz4, which is not read: use gzip, zstd, xz or bzip2, and tar or zip"),
     ]
 
 

@@ -5,6 +5,7 @@ import secrets
 
 import pytest
 from archives import SAMPLE, contents, id_path, log, rows, tarred
+from no_aws import s3_is_a_closed_local_port  # noqa: F401
 from pyarrow import fs
 from questions import ask
 from view_rows import piplake
@@ -17,7 +18,6 @@ SETTINGS = {
     "AWS_REGION": "us-east-1",
     "AWS_ACCESS_KEY_ID": "piplake",
     "AWS_SECRET_ACCESS_KEY": "for-tests-only",
-    "AWS_EC2_METADATA_DISABLED": "true",
 }
 
 pytestmark = pytest.mark.skipif(not ENDPOINT, reason="no S3 server: see .ci/s3-server, and set PIPLAKE_TEST_S3")
@@ -37,8 +37,6 @@ class Bucket:
 
 @pytest.fixture
 def bucket(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
     for name, value in SETTINGS.items():
         monkeypatch.setenv(name, value)
     return Bucket()
@@ -72,7 +70,7 @@ def test_bundles_grown_logs_and_bad_objects(bucket, lake):
 
 @pytest.mark.parametrize(
     ("prefix", "settings", "message"),
-    [("nothing", {}, "does not exist"), ("pip.log", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "ACCESS_DENIED")],
+    [("nothing", {}, "does not exist"), ("pip.log", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "SignatureDoesNotMatch")],
 )
 def test_a_missing_prefix_or_a_wrong_key_is_a_short_error(bucket, lake, prefix, settings, message):
     bucket.put("pip.log", log())
