@@ -10,10 +10,10 @@ import polars as pl
 from pipeline.extract.files import file_name, normalised, release_of, size_in_bytes
 from pipeline.extract.grammar import ERROR, MESSAGES, WARNING, Message, starting, without_level
 from pipeline.scan.compiled import with_pattern
+from pipeline.scan.jit import Array
 from pipeline.scan.keywords import START_LENGTH, starts
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes, group_names
-from pipeline.scan.slab import Array
 from pipeline.scan.text import first_four
 
 CAPTURES = ("name", "version", "file", "size", "count", "status", "over", "parent", "python", "backend", "nothing")

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-from pipeline.scan.slab import Array, words_at
+from pipeline.scan.jit import Array
+from pipeline.scan.loops import ENDED, INDENTED, NO_SUCH_TIME
 from pipeline.scan.text import Text
 
 
@@ -20,9 +20,7 @@ class Lines(NamedTuple):
     logs: pl.DataFrame  # by log: `unterminated` (no newline ends it), `lost` (it shows lost lines), `thinned`,
     # and `unwrapped` (it is no clean --log file)
     text: Text
-    starts: Array  # by `at`: where in `text` the line starts,
-    stamp_widths: Array  # how many bytes its stamp has,
-    ends: Array  # where it ends,
+    stamp_widths: Array  # by `at`: 1 if the line had a stamp, else 0,
     links_before: Array  # and how many links the batch has had before it
 
     def between(self, spans: pl.DataFrame) -> pl.DataFrame:
@@ -36,34 +34,21 @@ class Lines(NamedTuple):
         return rows_between(self.links.rename({"at": "after"}), bounds).drop("at").rename({"after": "at"})
 
     def whole_text(self, spans: pl.DataFrame) -> pl.Series:
-        """Each span as one string, stamps and newlines included. A pattern led by a literal searches it quickly."""
-        return self._strings(self.starts[spans["first"].to_numpy()], self.ends[spans["end"].to_numpy() - 1])
+        """Each span as one string, with indents and newlines. A pattern led by a literal searches it quickly."""
+        return self._strings(spans["first"].to_numpy(), spans["end"].to_numpy() - 1)
 
     def indented(self, at: pl.Series) -> pl.Series:
-        """Those lines without their stamps."""
-        rows = at.to_numpy()
-        return self._strings(self.starts[rows] + self.stamp_widths[rows], self.ends[rows])
+        """Those lines with their indents."""
+        return self._strings(at.to_numpy(), at.to_numpy())
 
     def times(self, at: pl.Series) -> pl.Series:
-        """The stamps of those lines; NULL for none."""
-        rows = at.to_numpy()
-        start, width = self.starts.take(rows), self.stamp_widths.take(rows)
-        day, minute, rest = words_at(self.text.data, start, 3)
-        # Neighbours often share their minute, which is then parsed once.
-        is_new = (day != np.roll(day, 1)) | (minute != np.roll(minute, 1)) | (width != np.roll(width, 1))
-        is_new[:1] = True
-        minutes = self._strings(start[is_new], start[is_new] + width[is_new].clip(max=16))
-        minutes = minutes.str.to_datetime("%Y-%m-%dT%H:%M", time_unit="us", strict=False).cast(pl.Int64)
-        # `rest` is :07,123 and a blank, or :07,1000 where pip has rounded up.
-        digit = (rest.copy().view(np.uint8) & 15).reshape(-1, 8).T
-        seconds = 10 * digit[1].astype(np.int64) + digit[2]
-        fraction = (100 * digit[4].astype(np.int64) + 10 * digit[5] + digit[6]) * (width >= 23)
-        fraction *= np.where((width >= 24) & (rest >> 56 == ord("0")), 10_000, 1000)
-        moment = minutes[pl.Series(is_new.cumsum(dtype=np.uint32) - 1)] + pl.Series(seconds * 10**6 + fraction)
-        return moment.set(pl.Series((width == 0) | (seconds > 60) | (digit[2] > 9)), None).cast(pl.Datetime("us"))
+        """The stamps of those lines, in UTC if they name their offset; NULL for none."""
+        times = pl.Series(self.text.times[at.to_numpy()])
+        return times.set(times <= NO_SUCH_TIME, None).cast(pl.Datetime("us"))
 
-    def _strings(self, start: Array, end: Array) -> pl.Series:
-        return self.text.strings(self.text.views(start, end))
+    def _strings(self, first: Array, last: Array) -> pl.Series:
+        starts = self.text.columns[INDENTED][first]
+        return self.text.strings(starts, self.text.columns[ENDED][last].clip(min=starts))
 
 
 def rows_between(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:

@@ -1,128 +1,149 @@
 """Takes off what another program put before each of a tool's lines."""
 
-import polars as pl
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from pipeline.scan.patterns import any_of, ascii_classes, capturing_only, group_names
-from pipeline.scan.wording import DATA, ToolLines, starting
+import numpy as np
 
-_TEXT, _LOG, _PREFIX = pl.col("text"), pl.col("log"), pl.col("prefix")
-_KNOWN = any_of(entry["pattern"] for entry in DATA["prefix"] if "{TOOL}" not in entry.get("proof", ""))
+from pipeline.scan import loops
+from pipeline.scan.automata import Automaton, automaton
+from pipeline.scan.draft import Draft
+from pipeline.scan.jit import Array
+from pipeline.scan.loops import END, FLAGS, FOUND, INNER, MARGIN, MARKS, SETTLED, START
+from pipeline.scan.patterns import any_of
+from pipeline.scan.wording import DATA, MARK, regex
+
 _FOUND = DATA["found_prefix"]
 _WORDS = any_of(_FOUND["varying"])
-_MOMENT = ascii_classes(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](1000\b|\d{1,3}))?")
+_FURTHER_IN = "(.*?[^0-9])" + any_of(entry["pattern"] for entry in DATA["prefix"] if entry.get("nests")) + " *$"
 _LONGEST_PREFIX = 200
 _MOST_SHAPES = 8
 _PADDED = 12
 
 
-def without_known_prefixes(lines: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
-    for entry in DATA["prefix"]:
-        logs = lines.filter(_TEXT.str.contains(starting(entry["pattern"])))
-        if "proof" in entry and not logs.is_empty():
-            logs = logs.filter(_TEXT.str.contains(starting(entry["proof"].replace("{TOOL}", tool.any))))
-        if logs.is_empty():
+def _mark(entry: dict[str, Any], *keys: str) -> int:
+    """Of the first of those patterns that the entry has."""
+    return next((MARK[f"{entry['id']} {key}"] for key in keys if key in entry), 0)
+
+
+_KNOWN = [
+    (entry, _mark(entry, "sign", "pattern"), _mark(entry, "proof", "sign", "pattern")) for entry in DATA["prefix"]
+]
+
+
+def remove_known_prefix(log: Draft, seen: int, shifted: bool) -> bool:
+    """The first of wrappers.toml that the log proves."""
+    for entry, mark, proof in _KNOWN:
+        if not (seen & mark and seen & proof):
             continue
-        text = pl.when(_LOG.is_in(logs["log"].unique().implode())).then(_TEXT)
-        lines = lines.with_columns(prefix=text.str.extract(starting(entry["pattern"]), 0))
-        if "stream" in group_names(entry["pattern"]):
-            lines = _parted(lines, _PREFIX.str.extract(starting(capturing_only("stream", entry["pattern"]))))
-        if "pause" in entry:
-            pauses, resumes = (text.str.contains(starting(entry[key])).fill_null(False) for key in ("pause", "resume"))
-            lines = lines.remove(pauses | (pauses.shift(fill_value=False) & resumes))
-        lines = _stripped(lines)
-    return lines
+        marks = log.rows[:, MARKS]
+        if entry.get("before_a_tool") and not (shifted and (marks[marks & mark > 0] & (MARGIN | INNER)).any()):
+            continue
+        if "share" in entry and np.count_nonzero(marks & mark) < entry["share"] * len(marks):
+            continue
+        loops.measure(log.text.data, log.rows, _alone(entry["pattern"], mark), mark)
+        starts = log.rows[:, START].copy()
+        loops.take_off(log.text.data, log.rows)
+        if (log.rows[:, START] > starts).any():
+            if entry.get("streams"):
+                _part_streams(log, entry, starts, seen)
+            return True
+    return False
 
 
-def without_found_prefixes(lines: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
+@cache
+def _alone(pattern: str, mark: int) -> Automaton:
+    return automaton({mark: [pattern]})
+
+
+def _part_streams(log: Draft, entry: dict[str, Any], old_starts: Array, seen: int) -> None:
+    """Put each stream's lines together, where its first one stood."""
+    rows, word = log.rows, log.rows[:, FOUND]
+    stream = word + ((rows[:, MARKS] & _mark(entry, "restart") > 0).cumsum() << 44)
+    _, firsts, streams = np.unique(stream, return_index=True, return_inverse=True)
+    order = np.where(word > 0, firsts[streams], np.arange(len(rows))).argsort(kind="stable")
+    if seen & _mark(entry, "pause"):
+        paused, resumed = (rows[order, MARKS] & _mark(entry, key) > 0 for key in ("pause", "resume"))
+        order = order[~(paused | (np.roll(paused, 1) & resumed))]
+    log.rows = rows.take(order, axis=0)
+    if entry.get("heading"):
+        firsts = firsts[word[firsts] > 0]
+        headings = rows[firsts]
+        headings[:, START], headings[:, END], headings[:, FLAGS] = old_starts[firsts], rows[firsts, START], SETTLED
+        log.rows = np.insert(log.rows, order.argsort()[firsts], headings, axis=0)
+
+
+class _Before(NamedTuple):
+    """What stands before one of a tool's own lines."""
+
+    prefix: str
+    gap: int  # the blanks after it
+    at_margin: bool
+
+
+def remove_found_prefixes(log: Draft) -> bool:
     """What stands before a tool's own line is a prefix, and comes off every line that starts alike."""
-    own = lines["text"].str.contains(tool.any)
-    if lines["text"].filter(own).str.contains(f"^{tool.any}").all():
-        return lines
+    rows, text = log.rows, log.text.data.data
+    own = np.flatnonzero(rows[:, MARKS] & (MARGIN | INNER))
     # Once a command has ended, what follows is not nested in it, so each part of a log is judged alone.
-    ended = pl.when(own).then(_TEXT).str.contains(f"^{tool.closing}").shift()
-    parted = lines.with_columns(part=(ended.fill_null(False) | _LOG.ne_missing(_LOG.shift())).cum_sum())
-    shapes = _shapes(parted.filter(own), tool)
-    if shapes.is_empty():
-        return lines
-    pattern = pl.col("pattern")
-    carried = shapes.join(
-        parted.select("part", "text", part_size=pl.len().over("part")), on="part", maintain_order="left"
-    )
-    patterns = (
-        carried.filter(_TEXT.str.contains("^" + pattern))
-        .filter(pl.len().over("part", "pattern") >= pl.min_horizontal("fewest", "part_size"))
-        .unique(["part", "pattern"])
-        .sort("length", "pattern")
-        .group_by("part")
-        .agg(pattern="^(?:" + pattern.str.join("|") + ")")
-    )
-    lines = parted.join(patterns, on="part", how="left", maintain_order="left")
-    return _stripped(lines.with_columns(prefix=_TEXT.str.extract(pattern, 0)).drop("part", "pattern"))
+    edges = [0, *(own[rows[own, MARKS] & MARK["closing"] > 0] + 1).tolist(), len(rows)]
+    ends = rows[:, START].copy()
+    for (first, end), some in zip(pairwise(edges), np.split(own, own.searchsorted(edges[1:-1])), strict=True):
+        befores: dict[tuple[bytes, bool], int] = defaultdict(int)
+        for start, found, marks in rows[some][:, [START, FOUND, MARKS]].tolist():
+            befores[bytes(text[start:found]), bool(marks & MARGIN)] += 1
+        for pattern, fewest in _shapes(befores):
+            match = re.compile(pattern.encode()).match
+            spans = zip(range(first, end), rows[first:end, START].tolist(), rows[first:end, END].tolist(), strict=True)
+            hits = {row: found.end() for row, start, stop in spans if (found := match(text, start, stop))}
+            if len(hits) >= min(fewest, end - first):
+                ends[list(hits)] = list(hits.values())
+    rows[:, FOUND] = np.where(rows[:, FLAGS] & SETTLED, rows[:, START], ends)
+    if is_found := bool((rows[:, FOUND] > rows[:, START]).any()):
+        loops.take_off(log.text.data, rows)
+    return is_found
 
 
-def _shapes(own: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
-    """For each part, a `pattern` for each kind of prefix, and the `fewest` lines that must have it."""
-    gap, shape, margin = pl.col("gap"), pl.col("shape"), pl.col("margin")
-    before = own["text"].str.extract(f"^(.*?){tool.any}")
-    is_margin = own["text"].str.strip_prefix(before).str.contains(f"^{tool.margin}")
+def _shapes(befores: dict[tuple[bytes, bool], int]) -> Iterator[tuple[str, int]]:
+    """A pattern for each kind of prefix, the longest first, and the fewest lines that must have it."""
+    counted = [(_before(text.decode(errors="replace"), margin), count) for (text, margin), count in befores.items()]
+    has_bare = any(not prefix and gap <= (0 if at_margin else 2) for (prefix, gap, at_margin), _ in counted)
+    is_label, is_nested = regex(_FOUND["label"]).search, regex(rf"\s|(?:{_FOUND['nesting']})?$").match
+    shapes: dict[str, list[_Before]] = defaultdict(list)
+    for before, count in counted:
+        prefix = before.prefix
+        may_be = len(prefix) <= _LONGEST_PREFIX and (before.gap or is_label(prefix))
+        if may_be and not (has_bare and is_nested(prefix)) and not regex(_FOUND["never"]).search(prefix):
+            shapes[_generalised(prefix)] += [before] * count
+    common = sorted(shapes, key=lambda shape: (len(shapes[shape]), shape))[-_MOST_SHAPES:]
+    for shape in sorted(common, key=lambda shape: (min(len(it.prefix) for it in shapes[shape]), shape), reverse=True):
+        gap = min(it.gap for it in shapes[shape])
+        # Lines that may be indented tell where the margin is only if no other does.
+        if not any(it.at_margin and it.gap == gap for it in shapes[shape]):
+            gap = max(gap - 2, min(gap, 1))
+        # Prose may quote a tool's line, so a prefix must recur, unless it is a label or was padded to the width.
+        is_sure = all(it.gap >= _PADDED or is_label(it.prefix) for it in set(shapes[shape]))
+        yield rf"{shape}(?:[ \t]{{{gap}}}|[ \t]*$)", 1 if is_sure else 2
+
+
+def _before(text: str, at_margin: bool) -> _Before:
     # A known prefix further in is left for the next round.
-    outer = before.str.extract(ascii_classes(rf"^(.*?[^0-9]){_KNOWN} *$"))
-    found = own.select("part", before=pl.coalesce(outer, before), margin=is_margin | outer.is_not_null())
-    found = found.with_columns(prefix=pl.col("before").str.strip_chars_end(" \t")).with_columns(
-        gap=(pl.col("before").str.len_chars() - _PREFIX.str.len_chars()).cast(pl.Int32)
-    )
-    has_bare = ((_PREFIX == "") & (gap <= pl.when(margin).then(0).otherwise(2))).any().over("part")
-    nested = has_bare & _PREFIX.str.contains(starting(rf"\s|(?:{_FOUND['nesting']})?$"))
-    is_label = _PREFIX.str.contains(_FOUND["label"])
-    # Lines that may be indented tell where the margin is only if no other does.
-    least = pl.when(gap.filter(margin).min() == gap.min()).then(gap.min())
-    return (
-        found.filter(
-            ~nested
-            & (_PREFIX.str.len_chars() <= _LONGEST_PREFIX)
-            & ((gap > 0) | is_label)
-            & ~_PREFIX.str.contains(ascii_classes(_FOUND["never"]))
-        )
-        .group_by("part", shape=_generalised(_PREFIX))
-        .agg(
-            gap=least.otherwise(pl.max_horizontal(gap.min() - 2, gap.min().clip(0, 1))),
-            count=pl.len(),
-            length=_PREFIX.str.len_chars().min(),
-            # Prose may quote a tool's line, so a prefix must recur, unless it is a label or was padded to the width.
-            fewest=pl.when((is_label | (gap >= _PADDED)).all()).then(1).otherwise(2),
-        )
-        .sort("count", "shape", descending=True)
-        .group_by("part")
-        .head(_MOST_SHAPES)
-        .select("part", "length", "fewest", pattern=pl.format(r"{}(?:[ \t]{{{}}}|[ \t]*$)", shape, gap))
-    )
+    if outer := len(text) <= 2 * _LONGEST_PREFIX and regex(_FURTHER_IN).match(text):
+        text, at_margin = outer[1], True
+    prefix = text.rstrip(" \t")
+    return _Before(prefix, len(text) - len(prefix), at_margin)
 
 
-def _generalised(prefix: pl.Expr) -> pl.Expr:
+def _generalised(prefix: str) -> str:
     """A pattern for the prefix with other numbers, dates, levels and padding."""
     # A level at the very end stays as it is, since its padding cannot be told from the tool's indent.
-    marked = (
-        prefix.str.replace_all(ascii_classes(rf"\b{_WORDS}\b( *[^ \w]| +)"), "\x01${1}")
-        .str.replace_all(ascii_classes(r" *(?:\b[0-9a-f]*\d[0-9a-f]*\b|\d+)"), "\x02")
-        .str.replace_all(" +", " ")
-        .str.replace_all("\x01 ", "\x01")
-    )
-    return marked.str.escape_regex().str.replace_many({"\x01": f"{_WORDS} *", "\x02": " *[0-9a-f]+", " ": " +"})
-
-
-def _stripped(lines: pl.DataFrame) -> pl.DataFrame:
-    """Without `prefix`. A time in it becomes the line's `stamp`, written as pip would."""
-    year, month, day, time, fraction = (pl.col("moment").struct[group] for group in range(5))
-    stamp = pl.format("{}-{}-{}T{}", year, month, day, time) + ("," + fraction.str.pad_end(3, "0")).fill_null("")
-    return (
-        lines.with_columns(moment=_PREFIX.str.extract_groups(_MOMENT))
-        .with_columns(text=_TEXT.str.strip_prefix(_PREFIX.fill_null("")), stamp=pl.coalesce(stamp, "stamp"))
-        .drop("prefix", "moment")
-    )
-
-
-def _parted(lines: pl.DataFrame, stream: pl.Expr) -> pl.DataFrame:
-    """Each stream's lines together, where its first one stood."""
-    row = pl.col("row")
-    place = pl.when(pl.col("stream").is_null()).then(row).otherwise(row.min().over("log", "stream"))
-    return lines.with_row_index("row").with_columns(stream=stream).sort(place, row).drop("row", "stream")
+    marked = regex(rf"\b{_WORDS}\b( *[^ \w]| +)").sub("\x01\\1", prefix)
+    marked = regex(r" *(?:\b[0-9a-f]*\d[0-9a-f]*\b|\d+)").sub("\x02", marked)
+    marked = regex(" +").sub(" ", marked).replace("\x01 ", "\x01")
+    # A number takes all its digits, or a line of digits could be shared out among several in countless ways.
+    general = {"\x01": f"{_WORDS} *", "\x02": " *[0-9a-f]+(?![0-9])", " ": " +"}
+    return "".join(general.get(sign) or re.escape(sign) for sign in marked)

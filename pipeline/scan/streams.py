@@ -1,59 +1,71 @@
 """Puts a command's output back in order where a program has quoted it, repeated it or shown stderr first."""
 
-import polars as pl
+import json
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
-from pipeline.scan.patterns import ascii_classes
-from pipeline.scan.wording import DATA, ToolLines, starting
+import numpy as np
 
-_TEXT, _LOG = pl.col("text"), pl.col("log")
-_NEW_LOG = _LOG.ne_missing(_LOG.shift())
-_HEADERS = DATA["sections"]["stdout"], DATA["sections"]["stderr"]
-_FIELD = ascii_classes(rf'"({DATA["quoted"]["keys"]})": ?("(?:[^"\\]|\\["\\/bfnrt]|\\u[[:xdigit:]]{{4}})*")')
-_ESCAPED = {r"\n": "\n", r"\r": "\n", r"\t": "\t", r"\"": '"', r"\/": "/", "\\\\": "\\", r"\u001b": "\x1b"}
-_ESCAPED |= {rf"\u{ord(sign):04x}": sign for sign in DATA["garbled"]["signs"] + "<>&'‘’"}
+from pipeline.scan.draft import Draft
+from pipeline.scan.loops import MARKS, START, TIME
+from pipeline.scan.wording import DATA, MARK, regex
+
+_QUOTED, _SUMMARY = DATA["quoted"], DATA["summary"]
+_STRING = r'"(?:[^"\\]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_FIELD = rf'"({_QUOTED["keys"]})" ?: ?({_STRING}|(?<=MESSAGE":)\[{_BYTE}(?:,{_BYTE})*+\])'
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_decode = json.JSONDecoder(strict=False).decode
 
 
-def unquoted(lines: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
+def unquote(log: Draft) -> bool:
     """In a log that holds a tool's lines as JSON strings, each such string becomes its lines."""
-    fields = lines.filter(_TEXT.str.contains(_FIELD))
-    if fields.is_empty() or (proofs := fields.filter(_TEXT.str.contains(rf'(?:"|\\n|: ) *{tool.any}'))).is_empty():
-        return lines
-    quoting = pl.when(_LOG.is_in(proofs["log"].implode()) & _TEXT.str.contains(_FIELD)).then(_TEXT)
-    key, value = (pl.element().str.extract(_FIELD, group) for group in (1, 2))
-    header = pl.when((key + ":").str.contains(starting("|".join(_HEADERS)))).then(key + ":\n").otherwise(pl.lit(""))
-    content = header + value.str.slice(1).str.strip_suffix('"').str.replace_many(_ESCAPED)
-    text = quoting.str.extract_all(_FIELD).list.eval(content).list.join("\n")
-    parts = lines.with_columns(text=pl.coalesce(text, _TEXT).str.split("\n"))
-    return parts.explode("text").filter(_TEXT != "")
+    rows, proof = log.having(MARK["quoted"]), regex(rf'{_QUOTED["proof"]}|(?:"|\\n|: ) *{log.wording.tool}')
+    if not any(regex(_FIELD).search(line) and proof.search(line) for line in map(log.line, rows)):
+        return False
+    return log.replace((row, _unquoted(log, row)) for row in rows)
 
 
-def stdout_first(lines: pl.DataFrame) -> pl.DataFrame:
+def _unquoted(log: Draft, row: int) -> str:
+    line, parts = log.line(row), []
+    for key, quoted in regex(_FIELD).findall(line):
+        if any(regex(DATA["sections"][name]).match(f"{key}:") for name in ("stdout", "stderr")):
+            parts.append(f"{key}:")
+        value = _decode(quoted)
+        parts.append(value if isinstance(value, str) else bytes(value).decode(errors="replace"))
+    if parts and (time := regex(_QUOTED["time"]).search(line)):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(time[1]) if time[1] else _EPOCH + timedelta(microseconds=int(time[2]))
+            since = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+            log.rows[row, TIME] = since // timedelta(milliseconds=1) * 1000
+    return "\n".join(parts) if parts else line
+
+
+def put_stdout_first(log: Draft) -> None:
     """Where a log shows a command's stderr and then its stdout, each under a heading, swap the two."""
-    stdout, stderr = (_TEXT.str.contains(starting(header)) for header in _HEADERS)
-    if lines.filter(stderr).is_empty():
-        return lines
-    heading, section = pl.col("heading"), pl.col("section")
-    lines = lines.with_columns(heading=pl.when(stdout).then(False).when(stderr).then(True))
-    swapped = heading & heading.drop_nulls().first().over("log")
-    lines = lines.with_columns(
-        section=(_NEW_LOG | swapped.fill_null(False)).cum_sum(),
-        late=pl.when(heading.is_not_null() | _NEW_LOG).then(swapped.fill_null(False)).forward_fill(),
-    )
-    return lines.sort(section, "late", maintain_order=True).drop("heading", "section", "late")
+    headings = log.having(MARK["stdout"] | MARK["stderr"])
+    is_stderr = log.rows[:, MARKS] & MARK["stderr"] > 0
+    if is_stderr[headings[0]]:
+        late = np.repeat([False, *is_stderr[headings]], np.diff([0, *headings, len(is_stderr)]))
+        log.rows = log.rows[np.lexsort((late, is_stderr.cumsum()))]
 
 
-def without_summaries(lines: pl.DataFrame) -> pl.DataFrame:
+def remove_summaries(log: Draft) -> bool:
     """Drop the lines that docker's closing summary repeats. It may also be all that was kept."""
-    opens, closes, clock = (starting(DATA["summary"][key]) for key in ("opens", "closes", "clock"))
-    if lines.filter(_TEXT.str.contains(opens)).is_empty():
-        return lines
-    over = _TEXT.str.contains(closes) | _NEW_LOG
-    inside, said = pl.col("inside"), pl.col("said")
-    lines = lines.with_columns(
-        inside=pl.when(_TEXT.str.contains(opens)).then(True).when(over).then(False).forward_fill(),
-        said=pl.when(_TEXT.str.contains(clock)).then(_TEXT.str.replace(clock, "")),
-    )
-    repeated = inside & said.is_not_null() & ~inside.first().over("log", "said")
-    return (
-        lines.filter(~repeated).with_columns(text=pl.coalesce(pl.when(inside).then(said), _TEXT)).drop("inside", "said")
-    )
+    clock, closes = regex(_SUMMARY["clock"]).match, regex(_SUMMARY["closes"]).match
+    inside: dict[int, str] = {}
+    row = 0
+    for opens in log.having(MARK["summary"]):
+        row = max(row, opens)
+        while row < len(log.rows) and not closes(line := log.line(row)):
+            if found := clock(line):
+                inside[row] = line[found.end() :]
+                log.rows[row, START] += found.end()
+            row += 1
+    new = set(inside.values())
+    while new and (row := row - 1) >= 0:
+        if row not in inside and (found := clock(line := log.line(row))):
+            new.discard(line[found.end() :])
+    if inside:
+        log.rows = np.delete(log.rows, [row for row, said in inside.items() if said not in new], axis=0)
+    return bool(inside)

@@ -1,4 +1,4 @@
-"""One buffer for the text of a batch. Polars reads it in place, through Arrow's string views."""
+"""The lines that a batch keeps, in one buffer. Polars reads it in place, through Arrow's string views."""
 
 import weakref
 from collections import defaultdict
@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from pipeline.scan.slab import PADDING, Array, words
+from pipeline.scan import loops
+from pipeline.scan.jit import Array
 
 # Buffers that no frame reads any more, by size. A fresh one would cost a page fault for every 4 kB.
 _spare: dict[int, list[Array]] = defaultdict(list)
-# By the length of a text, up to 12: which of its first four bytes, and of the next eight, a view holds.
-_FIRST_FOUR = np.array([(1 << 8 * min(length, 4)) - 1 for length in range(13)], np.uint64)
-_NEXT_EIGHT = np.array([(1 << 8 * max(length - 4, 0)) - 1 for length in range(13)], np.uint64)
+_TEXT_A_ROW, _BYTES_A_ROW = 64, 52
 
 
 def first_four(texts: pl.Series) -> Array:
@@ -26,7 +25,6 @@ def first_four(texts: pl.Series) -> Array:
 class Text:
     def __init__(self, room: int) -> None:
         """`room` is only address space: a page takes memory once it is written."""
-        self.size = 0
         try:
             memory = _spare[room].pop()
         except IndexError:
@@ -34,40 +32,52 @@ class Text:
         self.data = memory[:]
         # Every frame keeps this very object alive, so no text changes under one.
         weakref.finalize(self.data, _spare[room].append, memory)
+        self._columns = np.empty((len(loops.KEPT), room // _TEXT_A_ROW), np.uint32)
+        self._times = np.empty(room // _TEXT_A_ROW, np.int64)
+        self._used = np.zeros(2, np.int64)
 
-    def append_lines(self, slab: Array, start: Array, end: Array) -> Array:
-        """Copy the lines, with one copy for each run of them. Returns how far each has moved."""
-        edges = np.concatenate([[0], (start[1:] - end[:-1] != 1).nonzero()[0] + 1, [len(start)]])
-        first, after = edges[:-1], edges[1:]
-        sources = start[first]
-        sizes = end[after - 1] + 1 - sources
-        targets = self.size + sizes.cumsum() - sizes
-        self._grow_to(self.size + int(sizes.sum()))
-        old, new = slab.data, self.data.data
-        for source, target, size in zip(sources.tolist(), targets.tolist(), sizes.tolist(), strict=True):
-            new[target : target + size] = old[source : source + size]
-        moved: Array = (targets - sources).repeat(after - first)
-        return moved
+    @property
+    def size(self) -> int:
+        return self._used.item(0)
 
-    def views(self, start: Array, end: Array, head: Array | None = None) -> Array:
-        """`head`, if known, is the eight bytes at each start."""
-        eight, length = words(self.data), end - start
-        head = eight[start] if head is None else head
-        # A view is the length and four bytes, then either the next eight bytes or the offset of a longer text.
-        views = np.empty((len(start), 4), np.uint32)
-        views[:, 0], views[:, 1], views[:, 2], views[:, 3] = length, head, 0, start
-        short = np.flatnonzero(length <= 12)
-        views[short, 1] = head[short] & _FIRST_FOUR[length[short]]
-        views.view(np.uint64)[short, 1] = eight[start[short] + 4] & _NEXT_EIGHT[length[short]]
-        return views
+    @property
+    def memory(self) -> int:
+        return self.size + _BYTES_A_ROW * self._used.item(1)
 
-    def strings(self, views: Array) -> pl.Series:
-        buffers = [None, pa.py_buffer(views), pa.py_buffer(self.data).slice(0, self.size)]
+    @property
+    def columns(self) -> Array:
+        return self._columns[:, : self._used[1]]
+
+    @property
+    def times(self) -> Array:
+        return self._times[: self._used[1]]
+
+    def reserve(self, size: int, in_use: int) -> None:
+        if size > len(self.data):
+            self.data = _grown(self.data[:in_use], size)
+
+    def with_room(self, size: int, rows: int) -> loops.Store:
+        """For so many more bytes and rows."""
+        used, count = self._used.tolist()
+        self.reserve(used + size, used)
+        if count + rows > len(self._times):
+            self._columns, self._times = _grown(self.columns, count + rows), _grown(self.times, count + rows)
+        return self.data, self._columns, self._times, self._used
+
+    def frame(self) -> pl.DataFrame:
+        log, line, indented, said, ended, _ = self.columns
+        indent = (said - indented).view(np.int32)
+        return pl.DataFrame({"log": log, "line": line, "indent": indent, "said": self.strings(said, ended)})
+
+    def strings(self, starts: Array, ends: Array) -> pl.Series:
+        views = np.zeros((len(starts), 4), np.uint32)
+        starts, ends = (places.astype(np.int64) for places in (starts, ends))
+        loops.write_views(self.data, starts, ends, views, views.view(np.uint8).ravel())
+        buffers = [None, pa.py_buffer(views), pa.py_buffer(self.data).slice(0, ends.max(initial=0))]
         return pl.Series(pa.Array.from_buffers(pa.string_view(), len(views), buffers))
 
-    def _grow_to(self, size: int) -> None:
-        if size + PADDING > len(self.data):
-            larger = np.empty(2 * size, np.uint8)
-            larger[: self.size] = self.data[: self.size]
-            self.data = larger
-        self.size = size
+
+def _grown(old: Array, length: int) -> Array:
+    new = np.empty((*old.shape[:-1], 2 * length), old.dtype)
+    new[..., : old.shape[-1]] = old
+    return new

@@ -1,72 +1,80 @@
-"""Takes off what terminals, shells, CI systems and containers put around a tool's lines."""
+"""Takes off what shells, CI systems and containers put around a tool's lines."""
 
-import polars as pl
+import re
+from functools import reduce
 
-from pipeline.scan.folds import unfolded_window
-from pipeline.scan.patterns import any_of, ascii_classes
-from pipeline.scan.powershell import without_error_records
-from pipeline.scan.prefixes import without_found_prefixes, without_known_prefixes
-from pipeline.scan.streams import stdout_first, unquoted, without_summaries
-from pipeline.scan.terminal import LONGEST_LINE, SECONDS, as_shown, shortened
-from pipeline.scan.wording import DATA, ToolLines, starting
+from pipeline.scan import loops
+from pipeline.scan.draft import Draft
+from pipeline.scan.folds import join_continued, unfold_window
+from pipeline.scan.loops import FLAGS, SETTLED
+from pipeline.scan.powershell import remove_error_records
+from pipeline.scan.prefixes import remove_found_prefixes, remove_known_prefix
+from pipeline.scan.streams import put_stdout_first, remove_summaries, unquote
+from pipeline.scan.wording import DATA, GARBLED, MARK, regex
 
-__all__ = ["LONGEST_LINE", "unwrap"]
-
-_TEXT, _LOG = pl.col("text"), pl.col("log")
-_MOST_LAYERS = 4
-# A file that starts with pip's stamp and a sentence is a --log file, which has met no wrapper.
-_LOG_FILE = starting(rf"{SECONDS}(?:,\d+)? [A-Z][a-z]+ ")
-_GARBLED = {
-    garbled: sign
-    for sign in DATA["garbled"]["signs"]
-    for code_page in DATA["garbled"]["code_pages"]
-    if "\ufffd" not in (garbled := sign.encode().decode(code_page, "replace"))
-}
-_TO_REWRITE = ascii_classes(any_of(entry["pattern"] for entry in DATA["rewrite"]))
+_MOST_ROUNDS = 16
+_REWRITE = MARK["rewrite"] | MARK["rewrite at the start"]
+_GARBLED = "|".join(map(re.escape, GARBLED))
 
 
-def unwrap(lines: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
-    """`log`, `line` and `text` as the tool printed them, and `lost`.
+def unwrap(log: Draft) -> bool:
+    """Layer by layer, from the outside. Returns whether lines may be glued together.
 
     The parts of a line keep its number, and a line that was joined has that of its first part.
     """
-    lines = as_shown(lines)
-    firsts = lines.filter(_LOG.ne_missing(_LOG.shift()))
-    own = _LOG.is_in(firsts.filter(_TEXT.str.contains(_LOG_FILE))["log"].implode())
-    if not (wrapped := lines.filter(~own)).is_empty():
-        lines = pl.concat([lines.filter(own), _peeled(wrapped, tool)])
-    return lines.with_columns(text=shortened(_TEXT, _TEXT.str.len_chars() > LONGEST_LINE))
-
-
-def _peeled(lines: pl.DataFrame, tool: ToolLines) -> pl.DataFrame:
-    """Layer by layer, from the outside. A log is done once a round leaves it as it was."""
-    columns, done = lines.columns, []
-    lines = unfolded_window(lines.with_columns(stamp=pl.lit(None, pl.String)), tool)
-    for _ in range(_MOST_LAYERS):
-        before = _sizes(lines)
-        # PowerShell measured its lines with the signs still garbled.
-        lines = _ungarbled(without_error_records(_rewritten(unquoted(lines, tool)), tool))
-        lines = without_found_prefixes(without_known_prefixes(without_summaries(lines), tool), tool)
-        changed = _LOG.is_in(_sizes(lines).join(before, on=before.columns, how="anti")["log"].implode())
-        done.append(lines.filter(~changed))
-        if (lines := lines.filter(changed)).is_empty():
+    unfold_window(log)
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        seen, shifted = loops.survey(log.text.data, log.rows, log.wording.starts, log.wording.anywhere)
+        if not (rounds_left and _peel(log, seen, shifted)):
             break
-    stamped = pl.concat_str("stamp", _TEXT, separator=" ", ignore_nulls=True)
-    return stdout_first(pl.concat([*done, lines])).with_columns(text=stamped).select(columns)
+    if seen & MARK["stderr"]:
+        put_stdout_first(log)
+    return bool(seen & MARK["break"] or log.has_log_file)
 
 
-def _sizes(lines: pl.DataFrame) -> pl.DataFrame:
-    return lines.group_by("log").agg(_TEXT.str.len_bytes().sum())
+def break_glued_lines(log: Draft) -> bool:
+    def broken(line: str) -> str:
+        for entry in DATA["break"]:
+            line, count = regex(entry["pattern"]).subn(r"\1\n\2", line)
+            log.lost |= count > 0 and entry["lost"]
+        return line
+
+    return log.replace((row, broken(log.line(row))) for row in log.having(MARK["break"]))
 
 
-def _ungarbled(lines: pl.DataFrame) -> pl.DataFrame:
-    return lines.with_columns(text=_TEXT.str.replace_many(_GARBLED))
+def _peel(log: Draft, seen: int, shifted: bool) -> bool:
+    """Undo the first wrapper that shows, if any does. PowerShell measured its lines with the signs still garbled."""
+    for marks, undo in _STEPS:
+        if seen & marks and undo(log):
+            return True
+    return remove_known_prefix(log, seen, shifted) or (shifted and remove_found_prefixes(log))
 
 
-def _rewritten(lines: pl.DataFrame) -> pl.DataFrame:
-    if lines.filter(_TEXT.str.contains(_TO_REWRITE)).is_empty():
-        return lines
-    text = _TEXT
-    for entry in DATA["rewrite"]:
-        text = text.str.replace_all(ascii_classes(entry["pattern"]), entry["to"])
-    return lines.with_columns(text=text)
+def _settle_log_file(log: Draft) -> bool:
+    """What follows pip's own stamp has met no wrapper."""
+    log.rows[log.having(MARK["stamp"]), FLAGS] |= SETTLED
+    log.has_log_file = True
+    return True
+
+
+def _rewrite(log: Draft) -> bool:
+    def rewritten(line: str) -> str:
+        return reduce(lambda text, entry: regex(entry["pattern"]).sub(entry["to"], text), DATA["rewrite"], line)
+
+    return log.replace((row, rewritten(log.line(row))) for row in log.having(_REWRITE))
+
+
+def _ungarble(log: Draft) -> bool:
+    rows = log.having(MARK["garbled"])
+    return log.replace((row, regex(_GARBLED).sub(lambda found: GARBLED[found[0]], log.line(row))) for row in rows)
+
+
+_STEPS = (
+    (MARK["opens"], _settle_log_file),
+    (MARK["continued"], join_continued),
+    (MARK["quoted"], unquote),
+    (_REWRITE, _rewrite),
+    (MARK["error record"], remove_error_records),
+    (MARK["garbled"], _ungarble),
+    (MARK["summary"], remove_summaries),
+)

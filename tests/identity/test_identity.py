@@ -7,7 +7,7 @@ import pytest
 from archives import contents, id_path, log, put, put_many, rows, table
 
 import pipeline
-from pipeline.scan import general, scanner
+from pipeline.scan import draft
 
 
 def clean_run(logs, tmp_path):
@@ -154,9 +154,8 @@ def test_a_copy_stands_for_a_log_whose_file_has_gone(logs, lake):
 
 
 def test_the_note_on_a_thinned_log_goes_with_it_to_its_copy(logs, lake, monkeypatch):
-    monkeypatch.setattr(scanner, "SLAB_BYTES", scanner.PIECE_BYTES)
-    monkeypatch.setattr(general, "PIECE_BYTES", 1 << 20)
-    monkeypatch.setattr(general, "MOST_LINES", 100)
+    monkeypatch.setattr(draft, "PIECE_BYTES", 1 << 20)
+    monkeypatch.setattr(draft, "MOST_LINES", 100)
     first = put(logs / "a.log", log() + b"2025-03-01T10:00:09,000   step\n" * 60_000)
     pipeline.ingest(logs, lake, workers=1)
     copy = put(logs / "b.log", first.read_bytes())

@@ -14,10 +14,14 @@ ENTRIES = {
 
 
 def unwrapped(texts):
+    """With each line's time written as pip would."""
     lines = scan(*(text.encode() for text in texts))
-    rows = lines.body.with_row_index("at").filter(pl.col("line") > 0)
-    spans = rows.group_by("log").agg(first=pl.min("at"), end=pl.max("at") + 1).sort("log")
-    return lines.whole_text(spans).to_list()
+    at = pl.int_range(lines.body.height, eager=True)
+    stamp = lines.times(at).dt.strftime("%Y-%m-%dT%H:%M:%S,%3f")
+    rows = lines.body.with_columns(text=pl.concat_str(stamp, lines.indented(at), separator=" ", ignore_nulls=True))
+    return (
+        rows.filter(pl.col("line") > 0).group_by("log").agg(pl.col("text").str.join("\n")).sort("log")["text"].to_list()
+    )
 
 
 @pytest.mark.parametrize("name", ENTRIES)

@@ -1,0 +1,134 @@
+"""Turns patterns into tables, so that a loop can match them all at once with one look-up for each byte."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from re import _parser  # type: ignore[attr-defined]
+from typing import Any
+
+import numpy as np
+
+from pipeline.scan.jit import Array
+
+# The next state by state and byte, the marks of the patterns that end in each state, and the pairs of bytes with which
+# a match can start. State 0 matches nothing more, and state 1 is the start.
+Automaton = tuple[Array, Array, Array]
+
+_LINE_END = frozenset(b"\n")
+_ASCII, _NOT_ASCII = frozenset(range(128)) - _LINE_END, frozenset(range(128, 256))
+_CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
+
+
+def automaton(patterns: Mapping[int, Iterable[str]]) -> Automaton:
+    """Each pattern ends in its key, a bit. `$` takes a newline, which nothing else does.
+
+    `.` and a negated set take one byte, and `\\b` counts only at the end of a pattern.
+    """
+    graph = _Graph()
+    starts = [graph.add(pattern, mark) for mark, some in patterns.items() for pattern in some]
+    states = [frozenset[int](), graph.reach(starts)]
+    numbers = {state: number for number, state in enumerate(states)}
+    moves = bytearray()
+    for state in states:  # which grows meanwhile
+        row = np.zeros(256, np.uint16)
+        for taken, nodes in graph.ways_on(state):
+            if (target := graph.reach(nodes)) not in numbers:
+                numbers[target] = len(states)
+                states.append(target)
+            row[list(taken)] = numbers[target]
+        moves += row.tobytes()
+    table = np.frombuffer(moves, np.uint16).reshape(-1, 256)
+    marks = np.array([sum({graph.marks.get(node, 0) for node in state}) for state in states], np.int64)
+    return table, marks, np.ravel((table[table[1]] > 0) | (marks[table[1], None] > 0), order="F")
+
+
+class _Graph:
+    """A node takes one of some bytes and leads to the next, or takes none and leads to several."""
+
+    def __init__(self) -> None:
+        self.marks: dict[int, int] = {}
+        self._nodes: list[tuple[frozenset[int], list[int]]] = []
+
+    def add(self, pattern: str, mark: int) -> int:
+        self.marks[end := self._node([])] = mark
+        parsed = _parser.parse(pattern)
+        return self._sequence(parsed, end, parsed.state.flags)
+
+    def reach(self, nodes: Iterable[int]) -> frozenset[int]:
+        """Those nodes, and all to which they lead without a byte."""
+        found, waiting = set(), list(nodes)
+        while waiting:
+            if (node := waiting.pop()) not in found:
+                found.add(node)
+                waiting += [] if self._nodes[node][0] else self._nodes[node][1]
+        return frozenset(found)
+
+    def ways_on(self, state: frozenset[int]) -> list[tuple[frozenset[int], list[int]]]:
+        """Sets of bytes that do not overlap, and the nodes to which each leads."""
+        ways: list[tuple[frozenset[int], list[int]]] = []
+        for taken, after in (self._nodes[node] for node in state if self._nodes[node][0]):
+            new = taken.difference(*(old for old, _ in ways))
+            split = (part for old, nodes in ways for part in ((old & taken, nodes + after), (old - taken, nodes)))
+            ways = [way for way in (*split, (new, after)) if way[0]]
+        return ways
+
+    def _node(self, after: list[int], taken: frozenset[int] = frozenset()) -> int:
+        self._nodes.append((taken, after))
+        return len(self._nodes) - 1
+
+    def _sequence(self, items: Any, after: int, flags: int) -> int:
+        for kind, value in reversed(items):
+            after = self._item(kind.name, value, after, flags)
+        return after
+
+    def _item(self, kind: str, value: Any, after: int, flags: int) -> int:
+        match kind, value:
+            case "SUBPATTERN", (_, on, off, items):
+                return self._sequence(items, after, (flags | on) & ~off)
+            case "BRANCH", (_, options):
+                return self._node([self._sequence(option, after, flags) for option in options])
+            case "MAX_REPEAT" | "MIN_REPEAT", (least, most, items):
+                rest = self._node([after])
+                if most == _parser.MAXREPEAT:
+                    self._nodes[rest][1].append(self._sequence(items, rest, flags))
+                for _ in range(0 if most == _parser.MAXREPEAT else most - least):
+                    rest = self._node([after, self._sequence(items, rest, flags)])
+                return self._sequence(list(items) * least, rest, flags)
+            case "AT", _parser.AT_END:
+                return self._node([after], _LINE_END)
+            case "AT", _parser.AT_BOUNDARY if after in self.marks:
+                return self._node([after], _category("NOT_WORD") | _LINE_END)
+            case "AT", _:
+                return after
+            case "ANY", _:
+                return self._node([after], _ASCII | _NOT_ASCII)
+            case "LITERAL" | "NOT_LITERAL", _:
+                return self._set([(_parser.LITERAL, value)], kind == "NOT_LITERAL", after, flags)
+            case "IN", _:
+                negated = value[0][0] == _parser.NEGATE
+                return self._set(value[negated:], negated, after, flags)
+        raise ValueError(f"the scanner cannot match {kind} in a pattern")
+
+    def _set(self, members: Any, negated: bool, after: int, flags: int) -> int:
+        taken, options = set[int](), []
+        for kind, value in members:
+            if kind == _parser.CATEGORY:
+                taken |= _category(value.name.removeprefix("CATEGORY_"))
+                continue
+            for code in range(value[0], value[1] + 1) if kind == _parser.RANGE else [value]:
+                if code < 128:
+                    taken |= {code, ord(chr(code).swapcase()) if flags & re.IGNORECASE else code}
+                else:
+                    options.append(after)
+                    for byte in reversed(chr(code).encode()):
+                        options[-1] = self._node([options[-1]], frozenset([byte]))
+        if negated:
+            return self._node([after], (_ASCII | _NOT_ASCII) - taken)
+        options += [self._node([after], frozenset(taken))] if taken else []
+        return options[0] if len(options) == 1 else self._node(options)
+
+
+@cache
+def _category(name: str) -> frozenset[int]:
+    members = frozenset(b"".join(re.findall(_CATEGORIES[name.removeprefix("NOT_")].encode(), bytes(_ASCII))))
+    return (_ASCII | _NOT_ASCII) - members if name.startswith("NOT_") else members
