@@ -5,11 +5,12 @@ import polars as pl
 from pipeline.classify.evidence import described
 from pipeline.classify.matching import find_hits, subject
 from pipeline.classify.rule_set import RuleSet
-from pipeline.classify.rule_syntax import Tier
+from pipeline.classify.rule_syntax import CLASSES, Tier
 from pipeline.classify.search import with_release_links, without_other_indexes
 from pipeline.classify.window import GOES_ON, output_lines, structure
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
+from pipeline.secrets import masked
 
 _KEY, _TIER = pl.col("key"), pl.col("tier")
 
@@ -21,22 +22,20 @@ _GIVES_UP = ascii_classes(
 _SOUNDS_BAD = r"(?i)error|fatal|fail|cannot|not |unable|invalid"
 
 
-def find_causes(lines: Lines, failed: pl.DataFrame, compiled: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
-    """By `key`: the cause of each `failed` run, and what each successful one that `compiled` extensions survived.
+def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFrame:
+    """By `key`: the cause in each of the SPANS, or for a build that succeeded, what it survived.
 
-    Both give spans of lines, with the `package`; they go through the rules together, as patterns are dear to compile.
+    Both kinds go through the rules together, as patterns are dear to compile.
     """
-    spans = pl.concat(
-        [failed.with_columns(survived=False), _given_up(lines, compiled).with_columns(survived=True)], how="diagonal"
-    ).sort("key")
+    spans = pl.concat([spans.remove("survived"), _given_up(lines, spans.filter("survived"))]).sort("key")
     window = output_lines(lines, spans, keep_noise=rules.sees_noise)
     window = with_release_links(without_other_indexes(window), spans, lines)
     window = structure(window, spans, keep_noise=rules.sees_noise)
     hits = find_hits(window, spans, lines, rules)
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
-    hits = hits.filter(~survived | (_TIER != Tier.HINT))
-    best = _best(hits)
+    hits = hits.filter(~survived | (_TIER != Tier.HINT), ~_KEY.is_in(spans.drop_nulls("stated")["key"].implode()))
+    best = _best(hits).with_columns(masked(pl.col("message")), masked(pl.col("context_subject")))
     best = best.with_columns(subject=subject(best))
     causes = best.select(
         "key", "at", "line", "message", "rule_id", "error_class", "error_category", "subject", "confidence", "transient"
@@ -68,17 +67,21 @@ def _best(hits: pl.DataFrame) -> pl.DataFrame:
 
 
 def _unclassified(window: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
-    """With the likeliest line as evidence: the last that sounds bad, else the last."""
+    """Of the class that the span itself gives. The evidence is the last line that sounds bad, else the last."""
     said = window.filter(pl.col("spoken") & _KEY.is_in(spans["key"].implode()))
     likeliest = (
         said.sort("key", pl.col("message").str.contains(_SOUNDS_BAD), "position")
         .filter(_KEY.ne_missing(_KEY.shift(-1)))
-        .select("key", "at", "line", "message")
+        .select("key", "at", "line", masked(pl.col("message")))
     )
-    name = pl.lit("unclassified")
-    return spans.select("key", error_class=name, error_category=name, confidence=pl.lit("low"), transient=False).join(
-        likeliest, on="key", how="left"
-    )
+    name = pl.coalesce("stated", "otherwise", pl.lit("unclassified"))
+    return spans.select(
+        "key",
+        error_class=name,
+        error_category=name.replace_strict({each: about["category"] for each, about in CLASSES.items()}),
+        confidence=pl.when(pl.col("stated").is_null()).then(pl.lit("low")).otherwise(pl.lit("high")),
+        transient=name.is_in([each for each, about in CLASSES.items() if about.get("transient")]),
+    ).join(likeliest, on="key", how="left")
 
 
 def _given_up(lines: Lines, compiled: pl.DataFrame) -> pl.DataFrame:

@@ -3,11 +3,15 @@
 import polars as pl
 import xxhash
 
+from pipeline.extract.columns import shortened
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
+from pipeline.secrets import masked
 
 LONGEST_EVIDENCE = 500
 LONGEST_EXCERPT_LINE = 240
+# A credential that starts in the part that is shown must be whole to be known for one.
+_LONGEST_MASKED = 2000
 LINES_BEFORE, LINES_AFTER = 6, 4
 
 _PATHS = ascii_classes(r"[^\s\x27\x22(\[]*[/\\][^\s\x27\x22)\]]*|[\w.+-]+\.\w+[:(]\d[\d:,)]*")
@@ -16,7 +20,7 @@ _NUMBERS = ascii_classes(r"\b(?:0x)?[0-9a-f]{7,}\b|\b(?:tmp|cc)\w{6,8}\b|\b\d[\w
 
 def described(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
     """By `key`: the columns of `builds` that tell the cause."""
-    causes = causes.with_columns(evidence=pl.col("message").str.head(LONGEST_EVIDENCE))
+    causes = causes.with_columns(evidence=shortened(pl.col("message"), LONGEST_EVIDENCE))
     return causes.join(_excerpts(causes, lines), on="key", how="left").select(
         "key",
         "error_category",
@@ -28,8 +32,13 @@ def described(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
         "confidence",
         "transient",
         evidence_line="line",
-        signature=_masked().map_batches(_hashes, return_dtype=pl.String),
+        signature=signature(),
     )
+
+
+def signature() -> pl.Expr:
+    """From `error_class`, `subject`, `evidence` and `package`."""
+    return _without_particulars().map_batches(_hashes, return_dtype=pl.String)
 
 
 def _excerpts(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
@@ -51,11 +60,13 @@ def _excerpts(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
         )
         moved = pl.col("key").is_in(links["key"].implode())
         near = pl.concat([near, links]).sort("key", pl.when(moved).then("line"), maintain_order=True)
-    shown = pl.col("text").str.head(LONGEST_EXCERPT_LINE).str.strip_chars_end()
-    return near.select("key", shown).group_by("key").agg(excerpt=pl.col("text").str.join("\n"))
+    # Masked whole, since a private key fills many lines.
+    whole = near.group_by("key").agg(pl.col("text").str.head(_LONGEST_MASKED).str.join("\n"))
+    shown = pl.element().str.head(LONGEST_EXCERPT_LINE).str.strip_chars_end()
+    return whole.select("key", excerpt=masked(pl.col("text")).str.split("\n").list.eval(shown).list.join("\n"))
 
 
-def _masked() -> pl.Expr:
+def _without_particulars() -> pl.Expr:
     # Separators go first, so that the package's name is found however it is spelled.
     def flat(text: pl.Expr) -> pl.Expr:
         return " " + text.str.to_lowercase().str.replace_all(r"[^a-z0-9#+]+", " ").str.strip_chars() + " "

@@ -11,8 +11,8 @@ from pipeline.classify.rule_set import RuleSet, load_rules
 from pipeline.classify.rule_syntax import Rule, RuleError, check_patterns
 from pipeline.classify.search import with_release_links
 from pipeline.classify.window import output_lines, structure
+from pipeline.dialects.loader import LANDMARKS
 from pipeline.errors import PiplakeError
-from pipeline.extract.grammar import LANDMARKS
 from pipeline.scan.scanner import Landmarks, Scanner
 
 LARGEST_RULES_FILE = 1 << 20
@@ -73,7 +73,7 @@ def _subjects(rules: Sequence[Rule], cases: list[tuple[Rule, str]]) -> dict[int,
     at, key = pl.col("index"), pl.col("key")
     spans = lines.body.with_row_index().group_by(key="log").agg(first=at.min(), end=at.max() + 1).sort("key")
     in_crash = pl.lit(pl.Series([rule.where == "crash" for rule, _ in cases])).gather(key)
-    spans = spans.with_columns(package=pl.lit(None, pl.String), crash_at=pl.when(in_crash).then("first"))
+    spans = spans.with_columns(package=pl.lit(None, pl.String), crash_at=pl.when(in_crash).then("first"), testing=True)
     # Links show only in a failed search. The built-in examples take one for granted, and a user's must show it.
     searched = pl.Series([not rule.is_users or _has_line(text, LANDMARKS.keeps_links) for rule, text in cases])
     lines = lines._replace(links=lines.links.filter(pl.lit(searched).gather("log")))

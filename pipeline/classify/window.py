@@ -1,13 +1,19 @@
 """Gives the lines of a failed command their structure, before any rule sees them."""
 
+import tomllib
+from importlib.resources import files
+
 import polars as pl
 
 from pipeline.classify.python_output import with_groups_unfolded, without_warning_texts
 from pipeline.classify.rule_syntax import PLACES
-from pipeline.extract.grammar import PIP, TROUBLE, starting, without_level
+from pipeline.dialects.loader import COMMON, starting
+from pipeline.extract.columns import shortened
+from pipeline.extract.messages import without_level
 from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import Lines, first_and_last
 from pipeline.scan.patterns import ascii_classes
+from pipeline.secrets import masked
 
 _KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")
 
@@ -17,20 +23,10 @@ def _starting(*patterns: str) -> str:
 
 
 _FRAME = _starting(r'(?:\| +)?File "')
-# Routine lines, quoted source and pip's own closing words: none is a cause, and none is the build's last word.
-_NOISE = _starting(
-    r"(?:copying|creating|writing|reading|adding|removing|installing|byte-compiling|changing mode|Copying) ",
-    r"\d* *\|(?: |$)|[\^~ ]+$|[-=*!#_─━ ]+$|\[ *\d+%\] |\[\d+/\d+\] |(?:Compiling|Downloaded) \S+ v\d",
-    r"(?:note|hint): |##\[(?:end)?group|During handling of|The above exception|Traceback \(most",
-    *PIP["routine"],
-    r"warnings\.warn\(|compilation terminated|In file included from|(?:\S+: )+note: |running \w+$",
-    r"\S+: (?:In (?:member |static member )?function|At top level|In instantiation)|from \S+:\d+[,:]$",
-)
-_CHATTER = ascii_classes(
-    r"^[\d ]*(?:(?:copying|creating|writing|adding) |\|(?: |$)|[^\s:]+(?::\d+)*: (?:In function|note: |warning: ))"
-)
-_WARNING = _starting(r"(?:\S+: )*(?:warning|Warning|WARNING|\w+Warning|DEPRECATION|WARN)(?::|\[| [A-Z]+\d+:)")
-_FATAL_WARNING = starting(PIP["fatal_warnings"])
+_DATA = tomllib.loads(files(__package__).joinpath("noise.toml").read_text(encoding="utf-8"))
+_NOISE, _STATUS = (starting(each for group in _DATA[kind].values() for each in group) for kind in ("routine", "status"))
+_CHATTER, _QUOTES_THE_BUILD = starting(_DATA["chatter"]), starting(_DATA["crash"]["quotes_the_build"])
+_WARNING, _FATAL_WARNING = starting(_DATA["warnings"]["any"]), starting(_DATA["warnings"]["fatal"])
 
 # The build goes on: what went wrong before this line was survived.
 GOES_ON = (
@@ -41,12 +37,6 @@ GOES_ON = (
 _NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
-# How configure, CMake, Meson and packages tell what they look for. Most of what they do not find is optional.
-_STATUS = _starting(
-    r"checking |-- |.* found: (?:NO|YES)|Could not locate executable|libraries .* not found in|NOT AVAIL",
-    r"Note: |.*(?:found|available|installed|missing)[,;.:] +(?i:using|skipping|disabling|ignoring|building|assuming)",
-    *PIP["own_words"],
-)
 _LAST_WORDS = 20
 _LONGEST_MESSAGE = 12
 _KEPT_AT_EACH_END = 10_000
@@ -69,7 +59,7 @@ def structure(lines: pl.DataFrame, spans: pl.DataFrame, *, keep_noise: bool) -> 
     lines = lines.with_row_index("position")
     marked = _marked(without_warning_texts(lines.filter(~pl.col("chatter"))))
     spoken = _shortened(_bounded(marked.filter("spoken")))
-    window = _placed(spoken.join(spans.select("key", "crash_at"), on="key", maintain_order="left"))
+    window = _placed(spoken.join(spans.select("key", "crash_at", "testing"), on="key", maintain_order="left"))
     if not keep_noise:
         return window
     noise = (
@@ -113,7 +103,7 @@ def _marked(lines: pl.DataFrame) -> pl.DataFrame:
 def _placed(lines: pl.DataFrame) -> pl.DataFrame:
     spoken = pl.col("spoken")
     crash = (pl.col("at") >= pl.col("crash_at")).fill_null(False)
-    quoting = pl.when(crash).then(_SAID).str.contains(PIP["quotes_the_backend"], literal=True)
+    quoting = pl.when(crash).then(_SAID).str.contains(_QUOTES_THE_BUILD)
     crash &= pl.when(quoting).then(_KEY).forward_fill().ne_missing(_KEY)
     output = spoken & ~crash
     count = spoken.cum_sum()
@@ -132,6 +122,7 @@ def _placed(lines: pl.DataFrame) -> pl.DataFrame:
         "exception": output & pl.col("raised"),
         "last_words": output & last_words,
         "final_message": output & closing & is_final,
+        "tests": output & pl.col("testing"),
     }
     bits = sum((inside.cast(pl.UInt8) * PLACES[name] for name, inside in lies_in.items()), pl.lit(1, pl.UInt8))
     return lines.select(
@@ -142,13 +133,17 @@ def _placed(lines: pl.DataFrame) -> pl.DataFrame:
 def _bounded(lines: pl.DataFrame) -> pl.DataFrame:
     """Of a run with very many, the first and last of all and of those about trouble."""
     if lines["key"].rle().struct.field("len").gt(2 * _KEPT_AT_EACH_END).any():
-        kinds = _SAID.is_not_null(), _SAID.str.contains(TROUBLE)
+        kinds = _SAID.is_not_null(), _SAID.str.contains(COMMON["trouble"])
         lines = lines.filter(pl.any_horizontal(first_and_last(kind, _KEPT_AT_EACH_END).over("key") for kind in kinds))
     return lines
 
 
 def _shortened(lines: pl.DataFrame) -> pl.DataFrame:
     """Both ends of a long line."""
-    long = pl.when(_SAID.str.len_bytes() > _LONGEST_MATCHED).then(_SAID)
-    ends = long.str.head(_LONGEST_MATCHED * 2 // 3) + " ... " + long.str.tail(_LONGEST_MATCHED // 3)
-    return lines.with_columns(said=pl.coalesce(ends, _SAID))
+    # Masked first, as a cut could part a credential from what shows it to be one.
+    long = masked(pl.when(_SAID.str.len_bytes() > _LONGEST_MATCHED).then(_SAID))
+    return (
+        lines.with_columns(long=long)
+        .with_columns(said=pl.coalesce(shortened(pl.col("long"), _LONGEST_MATCHED), _SAID))
+        .drop("long")
+    )

@@ -1,30 +1,31 @@
-"""Which Python, platform and backend a run used. What the log does not show stays NULL."""
+"""Which Python, platform, system and backend a run used. What the log does not show stays NULL."""
 
 import polars as pl
 
+from pipeline.dialects.loader import COMMON, MESSAGES
+from pipeline.extract.columns import dialect_says, has_event, has_role, is_one_of, log_spans
 from pipeline.extract.files import normalised
-from pipeline.extract.grammar import COMMON, PIP
-from pipeline.extract.messages import has_role
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
 
-_IN_LINKS = PIP["python_in_links"]
+_IN_LINKS = COMMON["python_in_links"]
 _IN_TEXT = [(place["source"], place["pattern"]) for place in COMMON["python"]]
 _TAIL_LINES = 12
 _PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\w+|macosx-[\d.]+-\w+)")
 _BACKENDS = COMMON["backends"]
+_SOURCES = pl.Series([message.python_source for message in MESSAGES])
+_SYSTEMS = {sign: system for system, signs in COMMON["systems"].items() for sign in signs}
+_SYSTEM_LINES = 60
 
 
 def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     """`python` and `python_source` by `key`: the best evidence, looked for only where better is lacking."""
-    source = (
-        pl.when(~has_role("banner"))
-        .then(pl.lit("requires_python"))
-        .when(pl.col("tool") == "pip")
-        .then(pl.lit("using_pip"))
-        .otherwise(pl.lit("tool"))
+    stated = facts.select("key", "python", "wording").drop_nulls()
+    stated = stated.select(
+        "key",
+        python=pl.col("python").str.replace(r"^([23])([0-9]+)$", "${1}.${2}"),
+        python_source=pl.lit(_SOURCES).gather("wording"),
     )
-    stated = facts.filter(pl.col("python").is_not_null()).select("key", "python", python_source=source)
     found = [stated.unique("key", keep="first")]
     unknown = runs.join(found[0], on="key", how="anti")
     links = lines.links_between(unknown).select("key", text="said").filter(pl.col("text").str.contains(_IN_LINKS))
@@ -65,7 +66,7 @@ def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataF
     )
     tagged = (
         facts.filter(
-            has_role("wheel_built", "built")
+            has_event("wheel_built", "built")
             & pl.col("file").str.ends_with(".whl")
             & ~pl.col("file").str.ends_with("-any.whl")
         )
@@ -74,7 +75,7 @@ def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataF
     )
     # Only a build makes those folders.
     phase = pl.coalesce("phase", pl.when(has_role("detail")).then("fails_in"))
-    building = facts.filter((phase == "build_wheel") | (phase == "install"))
+    building = facts.select("key", "at", "run_end", phase=phase).filter(is_one_of("phase", "build_wheel", "install"))
     spans = building.unique("key", keep="first", maintain_order=True).select("key", first="at", end="run_end")
     spans = spans.join(tagged, on="key", how="anti")
     folder = lines.whole_text(spans).str.extract(_PLATFORM).str.replace_all("[-.]", "_")
@@ -83,7 +84,7 @@ def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataF
 
 def backends(facts: pl.DataFrame, requirements: pl.DataFrame) -> pl.DataFrame:
     """`backend` by `key`."""
-    asked = (has_role("request") & (pl.col("indent") == 2)) | has_role("requirements")
+    asked = (has_role("request") & ~pl.col("top") & ~pl.col("deep")) | has_role("requirements")
     shown = pl.when(asked & pl.col("name").is_not_null()).then("project").when(~pl.col("nested")).then("backend")
     names = facts.select("key", name=shown).drop_nulls().with_columns(name=normalised(pl.col("name")))
     names = pl.concat([names, requirements.select("key", "name")])
@@ -92,3 +93,23 @@ def backends(facts: pl.DataFrame, requirements: pl.DataFrame) -> pl.DataFrame:
         rank=pl.col("name").replace_strict(ranks, default=None, return_dtype=pl.UInt32).min()
     )
     return best.select("key", backend=pl.lit(pl.Series(list(_BACKENDS.values()))).gather("rank"))
+
+
+def systems(lines: Lines, builds: pl.DataFrame) -> pl.DataFrame:
+    """`system` by `key`: the packager's, or for a failed build the first that its log shows a sign of."""
+    known = builds.select("key", "log", "outcome", "end", system=dialect_says("system"))
+    unknown = known.filter(pl.col("system").is_null(), outcome="failure")
+    # A clean --log file shows it, if at all, in the paths near its end.
+    near_end = pl.max_horizontal("first", pl.col("end").clip(_SYSTEM_LINES) - _SYSTEM_LINES)
+    spans = unknown.join(log_spans(lines).drop("end"), on="log").with_columns(
+        first=pl.when(pl.lit(lines.logs["unwrapped"]).gather("log")).then("first").otherwise(near_end)
+    )
+    # Each run is searched only as far back as the one before it, whose answer it inherits.
+    spans = spans.sort("end").with_columns(first=pl.max_horizontal("first", pl.col("end").shift().clip(1) - 1))
+    signs = spans.select("key", sign=lines.whole_text(spans).str.extract_many(list(_SYSTEMS))).explode("sign")
+    rank = pl.col("sign").replace_strict({sign: rank for rank, sign in enumerate(_SYSTEMS)}, return_dtype=pl.UInt32)
+    best = spans.join(
+        signs.drop_nulls().group_by("key").agg(rank=rank.min()), on="key", how="left", maintain_order="left"
+    )
+    system = pl.lit(pl.Series(list(_SYSTEMS.values()))).gather(pl.col("rank").forward_fill().over("log"))
+    return pl.concat([known.select("key", "system").drop_nulls(), best.select("key", system=system)])

@@ -2,59 +2,44 @@
 
 import polars as pl
 
-from pipeline.extract.files import normalised
-from pipeline.extract.grammar import seconds
-from pipeline.extract.messages import Event, has_role
+from pipeline.extract.columns import FIRST_OF_RUN, has_event, has_role, of_messages, seconds, shortened, upcoming
+from pipeline.extract.files import pins
+from pipeline.extract.frames import Event, Tree
 from pipeline.scan.lines import Lines, first_and_last
 
 LONGEST_MESSAGE = 500
 MOST_DIAGNOSTICS_A_RUN = 10_000
-_PIN = r"^(?P<name>[^=]+)(?:==|-)(?P<version>[^-=,]+),?$"
 
 
-def events(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """By `key`, in the order of the lines."""
+def events(lines: Lines, tree: Tree) -> pl.DataFrame:
+    """By the `key` of a run, in the order of its lines."""
     key, ts, starts, ended, kind = (pl.col(name) for name in ("key", "ts", "starts", "ended", "kind"))
-    name, message = pl.col("name"), pl.col("message")
-    is_last = key.ne_missing(key.shift(-1))
-
-    def following(condition: pl.Expr, value: pl.Expr) -> pl.Expr:
-        """At the next row of the run that meets the condition."""
-        position = pl.when(condition | key.ne_missing(key.shift())).then(pl.int_range(pl.len(), dtype=pl.UInt32))
-        source = position.shift(-1).backward_fill()
-        return pl.when(condition.gather(source) & (key.gather(source) == key) & ~is_last).then(value.gather(source))
-
-    outer = ~pl.col("nested")
-    phase_over = following(outer & (starts | ended.is_not_null() | (pl.col("top") & ~has_role("project"))), ts)
-    last_ts = key.replace_strict(runs["key"], runs["ended_at"], return_dtype=pl.Datetime("us"))
+    name, message, facts = pl.col("name"), pl.col("message"), tree.facts
+    outer, is_diagnostic = ~pl.col("nested"), has_event("error", "warning", "exception", "stopped")
+    phase_over = upcoming(outer & (starts | ended.is_not_null() | pl.col("top")), ts, FIRST_OF_RUN)
+    last_ts = key.replace_strict(tree.runs["key"], tree.runs["ended_at"], return_dtype=pl.Datetime("us"))
     links = pl.lit(pl.Series(lines.links_before[facts["at"].to_numpy()]))
-    search_over = following(
-        ~(has_role("other", "output") & pl.col("event").ne_missing("error") | has_role("other")), links
-    )
-    names_a_project = has_role(
-        "request", "search", "self_check", "candidates", "phase", "open_phase", "wheel_built", "built", "listed"
-    )
+    in_passing = pl.col("wording").is_null() | (has_event("warning", "exception") & pl.col("fails_in").is_null())
+    search_over = upcoming(~in_passing, links, FIRST_OF_RUN)
+    named = ~of_messages(lambda message: message.anonymous)
     rows = facts.select(
         "key",
         "line",
         "ts",
         "nested",
-        pl.when(~has_role("gave_up", "conflict")).then("version"),
+        pl.when(named).then("version"),
         "ended",
         "file",
         "size",
         "message",
-        name=pl.when(names_a_project & name.is_not_null())
-        .then("project")
-        .when(~has_role("gave_up", "conflict"))
-        .then(name),
-        kind=pl.when(starts)
+        name=pl.when(named & name.is_not_null()).then(pl.when(is_diagnostic).then(name).otherwise("project")),
+        kind=pl.when(starts & pl.col("phase").is_not_null())
         .then(pl.lit("phase_start", Event))
-        .when(ended.is_not_null())
+        .when(ended.is_not_null() & pl.col("phase").is_not_null())
         .then(pl.lit("phase_end", Event))
         .otherwise("event"),
         phase=pl.coalesce("phase", "within"),
-        count=pl.when(has_role("search", "self_check")).then((search_over - links).cast(pl.Int32)).otherwise("count"),
+        count=pl.when(has_event("search")).then((search_over - links).cast(pl.Int32)).otherwise("count"),
         duration_s=pl.when(starts & outer & ended.is_null()).then(seconds(pl.coalesce(phase_over, last_ts) - ts)),
     ).filter(kind.is_not_null())
     # One line of a console both starts and ends a phase.
@@ -70,9 +55,7 @@ def events(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFram
         .when((kind == "download") | (kind == "wheel_saved"))
         .then("file")
         .otherwise(name),
-        message=pl.when(message.str.len_bytes() <= LONGEST_MESSAGE)
-        .then(message)
-        .otherwise(pl.when(message.str.len_bytes() > LONGEST_MESSAGE).then(message).str.head(LONGEST_MESSAGE)),
+        message=shortened(message, LONGEST_MESSAGE),
     ).drop("ended", "file")
 
 
@@ -84,16 +67,6 @@ def _without_floods(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def requirements(facts: pl.DataFrame) -> pl.DataFrame:
-    """By `key`. Deeper pips install the requirements of requirements."""
-    by_nested_pip = has_role("installed") & (pl.col("indent") == 2) & pl.col("within").is_not_null()
-    return (
-        facts.lazy()
-        .filter(by_nested_pip | (has_role("requirements") & pl.col("within").is_null()))
-        .select("key", pin=pl.col("message").str.split(" "))
-        .explode("pin")
-        .select("key", pl.col("pin").str.extract_groups(_PIN).struct.unnest())
-        .drop_nulls()
-        .with_columns(name=normalised(pl.col("name")))
-        .unique(["key", "name"], keep="last", maintain_order=True)
-        .collect()
-    )
+    """`name` and `version` by `key`. Within the step that installs them, a bare list only asks for them."""
+    lists = facts.filter(has_role("requirements") & (has_event("installed") | pl.col("within").is_null()))
+    return pins(lists, "key").unique(["key", "name"], keep="last", maintain_order=True)

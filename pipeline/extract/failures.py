@@ -1,170 +1,171 @@
-"""Finds, by structure alone, which command of a failed pip run failed and which lines are its output."""
+"""Finds, by structure alone, which step of a run failed and which lines are its output."""
 
 import polars as pl
 
+from pipeline.dialects.syntax import PHASES
+from pipeline.extract.columns import (
+    FIRST_OF_RUN,
+    INSTALLS_REQUIREMENTS,
+    LAST_OF_RUN,
+    dialect_says,
+    has_event,
+    has_role,
+    has_verdict,
+    is_one_of,
+    joined,
+    latest,
+    of_dialects,
+)
 from pipeline.extract.files import normalised
-from pipeline.extract.messages import has_role
-from pipeline.extract.runs import INSTALLS_REQUIREMENTS, latest
+from pipeline.extract.frames import FAILURES, Phase
 
-_AT, _KEY, _TOP, _NESTED = pl.col("at"), pl.col("key"), pl.col("top"), pl.col("nested")
-_STARTS, _ENDED, _PROJECT = pl.col("starts"), pl.col("ended"), pl.col("project")
+_AT, _KEY, _TOP, _NESTED, _BEGINS = (pl.col(name) for name in ("at", "key", "top", "nested", "begins"))
+_STARTS, _ENDED, _PROJECT, _REPORT = (pl.col(name) for name in ("starts", "ended", "project", "report"))
+_FAILS_IN, _STEP_FAILED = pl.col("fails_in"), pl.col("step_failed")
+_SEARCHES = has_event("search") & ~has_role("aside")
+# Where the lines of a step point to several phases, the first of these counts.
+_LIKELIEST = list(dict.fromkeys(["metadata", "resolve", "install", "download", *PHASES]))
+_LIKELIHOODS = pl.Series([_LIKELIEST.index(phase) for phase in PHASES], dtype=pl.UInt32)
 
 
-def failed_commands(facts: pl.DataFrame) -> pl.DataFrame:
-    """By `key`: the span `first` to `end`, `failed_phase`, `failed_requirement`, and the `culprit` among requests.
+def failed_steps(facts: pl.DataFrame) -> pl.DataFrame:
+    """FAILURES, from the STEP_FACTS of runs that did not succeed.
 
-    `facts` are those of failed runs. The span is the innermost failed command's output; if no command
-    failed, it is what pip said after its last good step.
+    The span is the output of the innermost step that failed. If none did, it is what followed the last step.
     """
     facts = _after_what_was_survived(facts)
-    steps = facts.filter(
-        _STARTS | _ENDED.is_not_null() | has_role("request", "building", "installing", "search") | pl.col("begins")
+    chosen = _failed_step(facts)
+    said = _what_it_said(joined(facts, chosen.select("key", "first", "step_at", "step_failed", "reported")))
+    own_phase, stopped = pl.col("own_phase"), pl.col("stopped_at")
+    likeliest = pl.lit(pl.Series(_LIKELIEST, dtype=Phase)).gather("likelihood")
+    phase = pl.coalesce("reported_phase", own_phase, likeliest, "step_phase").cast(pl.String)
+    rows = chosen.join(said, on="key").with_columns(failed_phase=pl.coalesce(phase, dialect_says("first_phase")))
+    nested_culprit = (
+        pl.when(_STEP_FAILED & pl.col("step_nested"))
+        .then("nested_name")
+        .otherwise(pl.coalesce("not_found", "nested_name"))
     )
-    chosen = _failed_step(steps)
-    facts = facts.join(chosen, on="key", how="left", maintain_order="left")
-    after = pl.col("step_at") < _AT
-    closes = (after & _STARTS & pl.col("command_failed")) | (
-        (pl.col("first") < _AT) & (has_role("aftermath", "postmortem", "abandoned"))
+    requirement = (
+        pl.when(pl.col("failed_phase").is_in(["build_dependencies", "backend_dependencies"]))
+        .then(pl.coalesce(nested_culprit, "requirement", "also_reported"))
+        .otherwise(pl.coalesce("requirement", pl.when(own_phase.is_not_null()).then("not_found")))
     )
-    # A console repeats the command that installs requirements before it shows the output.
-    closes &= ~(has_role("aftermath") & ~pl.col("command_failed"))
-    gave_up = latest(_TOP & (pl.col("verdict") == "failed"), pl.lit(True), pl.col("begins")).is_not_null()
-    closes |= after & has_role("self_check") & gave_up
-    # When stdout and stderr are caught apart, pip's summary may fall in the middle of the output.
-    last_failure = pl.when(has_role("wheel_failed") & ~_TOP & ~_NESTED).then(_KEY).backward_fill()
-    signs_off = _signs_off() & last_failure.ne_missing(_KEY)
-    inside = pl.col("first") <= _AT
-    summary = facts.select(
-        "key",
-        "run_end",
-        end=pl.when(closes).then(_AT).when(after & signs_off).then(_AT + 1),
-        stopped_at=pl.when(has_role("stopped", "builder_error")).then(_AT),
-        crash_at=pl.when(inside & has_role("crash") & (_TOP | _NESTED | pl.col("is_error"))).then(_AT),
-        not_found=pl.when(inside & has_role("unresolved", "wrong_python") & (_NESTED | (pl.col("indent") > 2))).then(
-            "name"
-        ),
-        setup_requirement=pl.when(inside & has_role("requirement_failed")).then(pl.coalesce("name", "parent")),
-        unresolved=inside & has_role("unresolved") & _TOP,
-        of_dependency=inside & has_role("unresolved") & pl.col("parent").is_not_null(),
-        none_usable=inside & has_role("unresolved") & pl.col("nothing"),
-        bad_metadata=inside & (pl.col("fails_in") == "metadata"),
-        conflict=_TOP & has_role("conflict"),
-        downloading=inside & has_role("download"),
-        asked=pl.when(
-            has_role("unresolved", "wrong_python", "conflict")
-            & ~_NESTED
-            & (pl.col("indent") <= 2)
-            & ~pl.col("command_failed")
-        ).then(pl.coalesce("parent", "name")),
+    culprit = (
+        pl.when("reported")
+        .then("step_about")
+        .when(own_phase.is_not_null())
+        .then("own_name")
+        .when("refused")
+        .then("asked")
+        .otherwise(pl.coalesce("asked", "own_name"))
     )
-    spans = summary.group_by("key").agg(
-        pl.col("run_end").first(),
-        pl.col("end", "crash_at", "stopped_at").min(),
-        pl.col("not_found", "setup_requirement", "asked").first(ignore_nulls=True),
-        pl.col("unresolved", "of_dependency", "none_usable", "bad_metadata", "downloading", "conflict").any(),
-    )
-    stopped = pl.col("stopped_at")
-    outer_phase = pl.col("outer_phase").cast(pl.String)
-    in_requirement = (outer_phase == "build_dependencies") | (outer_phase == "backend_dependencies")
-    return chosen.join(spans, on="key").select(
-        "key",
-        "crash_at",
-        first=pl.col("first"),
-        end=pl.when(stopped.is_not_null()).then(stopped + 1).otherwise(pl.coalesce("end", "run_end")),
-        none_usable="none_usable",
-        release_unresolved=pl.col("unresolved") & ~pl.col("of_dependency") & outer_phase.is_null(),
-        failed_phase=pl.coalesce(
-            outer_phase,
-            pl.when("bad_metadata").then(pl.lit("metadata")),
-            pl.when(pl.col("unresolved") | pl.col("conflict")).then(pl.lit("resolve")),
-            pl.when(pl.col("step") == "installing").then(pl.lit("install")),
-            pl.when("downloading").then(pl.lit("download")),
-            pl.when(pl.col("step").is_in(["phase", "source", "open_phase"])).then(pl.col("phase").cast(pl.String)),
-            pl.lit("resolve"),
-        ),
-        failed_requirement=normalised(
-            pl.when(in_requirement)
-            .then(
-                pl.when(pl.col("command_failed") & pl.col("step_nested"))
-                .then("step_name")
-                .otherwise(pl.coalesce("not_found", "step_name"))
-            )
-            .otherwise(pl.coalesce("setup_requirement", pl.when(outer_phase.is_not_null()).then("not_found")))
-        ),
-        culprit=normalised(
-            pl.when(outer_phase.is_not_null())
-            .then("outer_name")
-            .when("conflict")
-            .then("asked")
-            .otherwise(pl.coalesce("asked", "outer_name"))
-        ),
-    )
-
-
-def _signs_off() -> pl.Expr:
-    """pip's last word on a console. What follows is another program's, such as the next step of a CI job."""
-    after = pl.col("signs_off")
-    return _TOP & (
-        (after == "anything") | pl.when("command_failed").then(after == "a_command").otherwise(after == "a_search")
+    return FAILURES.of(
+        rows.with_columns(
+            end=pl.when(stopped.is_not_null()).then(stopped + 1).otherwise(pl.coalesce("end", "run_end")),
+            release_unresolved=pl.col("unresolved") & ~pl.col("of_dependency") & own_phase.is_null(),
+            failed_requirement=normalised(requirement).replace("", None),
+            culprit=normalised(culprit),
+        )
     )
 
 
 def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
-    """Name the project that each line is about, and drop all before the last sign that pip went on."""
-    begins, is_request = pl.col("begins"), has_role("request")
-    names_project = is_request | (has_role("phase") & pl.col("name").is_not_null())
-    resets = _TOP & has_role("installing")
+    """Name the package that each line is about, and drop all before the last sign that the run went on."""
+    is_request = has_role("request")
+    names = is_request | (has_role("step") & is_one_of("names", "tried") & pl.col("name").is_not_null())
+    # Files may be fetched long after they were asked for, and are installed together.
+    fetches, installs = _TOP & has_event("download"), _TOP & is_one_of("fails_in", "install")
     facts = facts.with_columns(
-        outer_name=latest(names_project & ~_NESTED, _PROJECT, begins | resets),
-        step_name=latest((names_project | has_role("search")) & _NESTED, _PROJECT, begins | (_STARTS & ~_NESTED)),
+        own_name=latest((names | fetches) & ~_NESTED, _PROJECT, _BEGINS | installs),
+        nested_name=latest((names | _SEARCHES) & _NESTED, _PROJECT, _BEGINS | (_STARTS & ~_NESTED)),
     )
-    went_on = begins | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
+    went_on = _BEGINS | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
     last = facts.filter(went_on).group_by("key").agg(went_on=_AT.max())
-    return (
-        facts.join(last, on="key", how="left", maintain_order="left")
-        .filter(pl.col("went_on") <= _AT)
-        .with_columns(begins=pl.col("went_on") == _AT)
-    )
+    return joined(facts, last).filter(pl.col("went_on") <= _AT).with_columns(begins=FIRST_OF_RUN)
 
 
-def _failed_step(steps: pl.DataFrame) -> pl.DataFrame:
-    """One row per run: the command that failed, else the last step."""
-    is_last = _KEY.ne_missing(_KEY.shift(-1))
-    # A nested pip may die without finishing its phase; then the next step ends the outer one.
-    unfinished = is_last | (_ENDED == "error").shift(-1) & ~_STARTS.shift(-1)
-    failed = (_STARTS & ~INSTALLS_REQUIREMENTS & ((_ENDED == "error") | (_ENDED.is_null() & unfinished))).fill_null(
-        False
-    )
-    # With -v, a terminal shows the line that starts and ends a phase after the output.
-    one_liner = _STARTS & _ENDED.is_not_null() & ~pl.col("begins")
-    # When a wheel fails, old pips try `setup.py install`, and only that failure is final.
-    rank = pl.when(failed & (pl.col("phase") == "install")).then(0).when(failed).then(1).otherwise(2)
+def _failed_step(facts: pl.DataFrame) -> pl.DataFrame:
+    """One row for each run: its first report, else the step that failed, else its last step."""
+    opens_report = _REPORT.eq_missing(_AT)
+    goes_on = has_verdict("going", "quiet") & ~of_dialects(lambda dialect: dialect.bare)
+    tidying = latest(is_one_of("signs_off", "the_work"), pl.lit(True), _BEGINS).is_not_null()
+    steps = facts.filter(_BEGINS | ((_STARTS | _ENDED.is_not_null() | goes_on | _SEARCHES | opens_report) & ~tidying))
+    in_error = _ENDED.eq_missing("error")
+    # A nested run may die without finishing its step; then the next line ends the outer one.
+    unfinished = _ENDED.is_null() & (LAST_OF_RUN | (in_error & ~_STARTS).shift(-1))
+    failed = _STARTS & ~INSTALLS_REQUIREMENTS & (in_error | unfinished)
+    # A terminal may show the line that starts and ends a step after the output. So may a report of one line.
+    streamed = opens_report & (pl.col("streams").shift() | pl.col("signs_off").is_not_null())
+    follows_output = ((_STARTS & in_error) | streamed) & ~_BEGINS
+    # When a wheel fails, an install may be tried in its place, and only that failure is final.
+    rank = pl.when(opens_report).then(0).when(failed & (pl.col("phase") == "install")).then(1).when(failed).then(2)
+    phase = pl.coalesce("phase", _FAILS_IN)
+    before = pl.when(~_BEGINS).then(phase.shift())
     return (
         steps.with_columns(
-            command_failed=failed,
-            first=pl.when(one_liner & (_ENDED == "error")).then(_AT.shift()).otherwise(_AT),
-            rank=rank,
-            order=pl.when(failed).then(_AT.cast(pl.Int64)).otherwise(-_AT.cast(pl.Int64)),
+            reported=opens_report,
+            step_failed=failed,
+            first=pl.when(follows_output).then(_AT.shift()).otherwise(_AT),
+            own_phase=pl.when(opens_report).then(pl.when(streamed).then(before)).otherwise("within"),
+            step_phase=pl.when(opens_report).then(before).otherwise(phase),
+            rank=rank.otherwise(3),
+            order=pl.when(rank.is_null()).then(-_AT.cast(pl.Int64)).otherwise(_AT),
         )
-        .filter(~(_ENDED.eq_missing("error") & ~_STARTS) | pl.col("begins"))
-        .sort("key", "rank", "order")
-        .filter(_KEY.ne_missing(_KEY.shift()))
+        .filter(~in_error | _STARTS | _BEGINS)
         .select(
-            "key",
-            "first",
-            "command_failed",
-            "outer_name",
-            "step_name",
-            "phase",
+            *("key", "tool", "first", "reported", "step_failed", "own_phase", "step_phase", "own_name", "nested_name"),
+            *("rank", "order"),
             step_at="at",
-            step=pl.col("role").cast(pl.String),
             step_nested="nested",
-            outer_phase="within",
+            step_about="about",
         )
+        .sort("key", "rank", "order")
+        .filter(FIRST_OF_RUN)
     )
 
 
-def optional_extensions(facts: pl.DataFrame) -> pl.DataFrame:
-    """By `key`: the span in which a successful run compiled extensions."""
-    compiling = facts.filter(has_role("extension") & ~_NESTED)
-    return compiling.group_by("key", maintain_order=True).agg(first=_AT.first(), end=pl.col("run_end").first())
+def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
+    """One row for each run: where the chosen step's output ends, and what its lines say of the failure."""
+    step_at, reported, name = pl.col("step_at"), pl.col("reported"), pl.col("name")
+    in_report = reported & _REPORT.eq_missing(step_at)
+    after, inside = step_at < _AT, pl.when(reported).then(in_report).otherwise(pl.col("first") <= _AT)
+    gave_up = latest(_TOP & has_verdict("failed"), pl.lit(True), _BEGINS).is_not_null()
+    tidies = has_role("aside") & (_STEP_FAILED | has_verdict("failed") | gave_up) & (pl.col("first") < _AT)
+    closes = tidies | (after & ((_STARTS & _STEP_FAILED) | (reported & ~in_report)))
+    unresolved = has_role("unresolved")
+    not_found = unresolved & _FAILS_IN.eq_missing("resolve") & inside
+    marked = facts.select(
+        "key",
+        "run_end",
+        end=pl.when(closes).then(_AT).when((after | in_report) & _signs_off()).then(_AT + 1),
+        stopped_at=pl.when(has_role("stop") & has_verdict("failed")).then(_AT),
+        crash_at=pl.when(inside & has_role("crash") & (_TOP | _NESTED | has_event("error"))).then(_AT),
+        not_found=pl.when(inside & unresolved & (_NESTED | pl.col("deep"))).then(name),
+        requirement=pl.when(inside & is_one_of("names", "requirement")).then(name),
+        also_reported=pl.when(in_report & (pl.col("about") != _PROJECT)).then(_PROJECT),
+        asked=pl.when(unresolved & ~_NESTED & ~pl.col("deep") & ~_STEP_FAILED).then(pl.coalesce("parent", name)),
+        # "download" is all that a headline can tell, and the lines below it say more.
+        reported_phase=pl.when(in_report & (_FAILS_IN != "download")).then(_FAILS_IN),
+        likelihood=pl.when(inside & (_TOP | (_FAILS_IN != "resolve"))).then(
+            pl.lit(_LIKELIHOODS).gather(_FAILS_IN.to_physical())
+        ),
+        refused=unresolved & _TOP,
+        unresolved=not_found & _TOP,
+        of_dependency=not_found & pl.col("parent").is_not_null(),
+        none_usable=not_found & pl.col("nothing"),
+    )
+    return marked.group_by("key").agg(
+        pl.col("run_end").first(),
+        pl.col("end", "crash_at", "stopped_at", "likelihood").min(),
+        pl.col("not_found", "requirement", "also_reported", "asked", "reported_phase").first(ignore_nulls=True),
+        pl.col("refused", "unresolved", "of_dependency", "none_usable").any(),
+    )
+
+
+def _signs_off() -> pl.Expr:
+    """The last word on a failure. What follows is another program's."""
+    after = pl.col("signs_off")
+    fits = (after == "anything") | pl.when(_STEP_FAILED).then(after == "a_command").otherwise(after == "a_search")
+    # When stdout and stderr are caught apart, the summary may fall in the middle of the output.
+    more_to_come = pl.when((after == "a_command") & ~_TOP & ~_NESTED).then(_KEY).backward_fill().eq_missing(_KEY)
+    return _TOP & fits & ~more_to_come

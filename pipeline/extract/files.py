@@ -4,6 +4,7 @@ import polars as pl
 
 from pipeline.scan.patterns import ascii_classes
 
+_PIN = r"^(?P<name>[^=]+)(?:==|-)(?P<version>[^-=,]+),?$"
 _WHEEL = r"^(?P<name>[^-]+)-(?P<version>[^-]+)-.*\.(?:whl|egg)"
 _SDIST = ascii_classes(r"^(?P<name>.+)-(?P<version>v?\d[^-]*(?:-[A-Za-z][\w.]*)?)\.(?:tar\.\w+|zip|tgz|tbz|tar)")
 
@@ -49,3 +50,16 @@ def size_in_bytes(size: pl.Expr) -> pl.Expr:
 def normalised(name: pl.Expr) -> pl.Expr:
     """A project name as PEP 503 spells it."""
     return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")
+
+
+def pins(facts: pl.DataFrame, *kept: str) -> pl.DataFrame:
+    """`name` and `version` of each word such as six-1.16.0 or six==1.16.0 in the facts' messages."""
+    return (
+        facts.lazy()
+        .select(*kept, pin=pl.col("message").str.split(" "))
+        .explode("pin")
+        .select(*kept, pl.col("pin").str.extract_groups(_PIN).struct.unnest())
+        .drop_nulls()
+        .with_columns(name=normalised(pl.col("name")))
+        .collect()
+    )

@@ -7,51 +7,25 @@ from operator import or_
 import numpy as np
 import polars as pl
 
+from pipeline.dialects.loader import COMMON, ERROR, MESSAGES, WARNING, starting
+from pipeline.dialects.syntax import FLAG_CAPTURES, TEXT_CAPTURES, Message
 from pipeline.extract.files import file_name, normalised, release_of, size_in_bytes
-from pipeline.extract.grammar import ERROR, MESSAGES, WARNING, Message, starting, without_level
+from pipeline.extract.frames import FACTS, MEANINGS, Event, Role, Verdict
 from pipeline.scan.compiled import with_pattern
 from pipeline.scan.jit import Array
 from pipeline.scan.keywords import START_LENGTH, starts
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes, group_names
 from pipeline.scan.text import first_four
+from pipeline.secrets import masked
 
-CAPTURES = ("name", "version", "file", "size", "count", "status", "over", "parent", "python", "backend", "nothing")
 _LOWER_CASE = 0x20202020  # the bit of each byte by which ASCII's cases differ
+_NUMBERS = {id(message): number for number, message in enumerate(MESSAGES)}
 
 
-def _enum(values: Iterable[str | None]) -> pl.Enum:
-    return pl.Enum(list(dict.fromkeys(filter(None, values))))
-
-
-# `log` stands before each log's first line, and `other` is a line with nothing but a level.
-Role = _enum(["log", "other", *(message.role for message in MESSAGES)])
-Phase = _enum(phase for message in MESSAGES for phase in ("resolve", message.phase, message.fails_in))
-Event = _enum(["phase_start", "phase_end", *(message.event for message in MESSAGES)])
-Tool = _enum(message.tool for message in MESSAGES)
-_MEANING = {
-    "tool": Tool,
-    "role": Role,
-    "event": Event,
-    "phase": Phase,
-    "fails_in": Phase,
-    "verdict": pl.Enum(["going", "quiet", "ok", "final", "doubt", "failed"]),
-    "signs_off": pl.Enum(["anything", "a_command", "a_search"]),
-} | dict.fromkeys(("proves", "asks", "ends", "streams", "in_phase"), pl.Boolean())
-
-
-@cache
-def has_role(*roles: str) -> pl.Expr:
-    return pl.any_horizontal(pl.col("role") == role for role in roles)
-
-
-def read_lines(lines: Lines, at: pl.Series, messages: list[Message]) -> pl.DataFrame:
-    """Those lines, each with its time and the meaning and captures of its message. The role is NULL for none.
-
-    `file` is only the last part of its path, and `project` the normalised name that `name` or else `file` gives.
-    `size` and `count` are numbers, and `over` and `nothing` only say whether they were captured.
-    """
-    said, name, file = pl.col("said"), pl.col("name"), pl.col("file")
+def read_lines(lines: Lines, at: pl.Series, messages: list[Message], nesting_indent: int | None) -> pl.DataFrame:
+    """Those lines as FACTS. One that is no message has no `wording`, and line 0 is a start."""
+    said, name, file, indent = pl.col("said"), pl.col("name"), pl.col("file"), pl.col("indent")
     rows = lines.body[at].with_columns(pl.when(pl.col("line") > 0).then(pl.col("said", "indent")), at=at)
     # Many lines recur within a batch, and are read once.
     first = rows.with_row_index().select(pl.col("index").first().over("said", "indent")).to_series().to_numpy()
@@ -60,48 +34,77 @@ def read_lines(lines: Lines, at: pl.Series, messages: list[Message]) -> pl.DataF
         "indent",
         is_error=said.str.starts_with(ERROR),
         is_warning=said.str.starts_with(WARNING),
-        message=without_level(said),
+        # Masked here, so that no capture, name or step's title can hold a credential.
+        message=masked(without_level(said)),
     )
+    top = ~pl.col("in_phase") & (indent.is_not_null() if nesting_indent is None else indent.eq_missing(0))
     read = (
         distinct.hstack(read_messages(distinct["message"], distinct["indent"], messages))
         .with_columns(
-            pl.col("over", "nothing").is_not_null(),
+            pl.col(FLAG_CAPTURES).is_not_null(),
             file=file_name(file),
             size=size_in_bytes(pl.col("size")),
             count=pl.col("count").cast(pl.Int32, strict=False),
+            role=pl.when(indent.is_null()).then(pl.lit("start", Role)).otherwise(pl.col("role").fill_null("remark")),
+            event=pl.when("is_warning")
+            .then(pl.lit("warning", Event))
+            .when("is_error")
+            .then(pl.lit("error", Event))
+            .otherwise("event"),
+            # An error in no known wording may be a tool's last word. A warning never is.
+            verdict=pl.when(~pl.col("is_warning")).then(
+                pl.coalesce("verdict", pl.when(top & pl.col("is_error")).then(pl.lit("doubt", Verdict)))
+            ),
+            top=top,
+            deep=pl.lit(False) if nesting_indent is None else (indent > nesting_indent).fill_null(False),
         )
         .with_columns(project=normalised(pl.coalesce(name, release_of(pl.when(name.is_null()).then(file), "name"))))
+        .drop("indent", "is_error", "is_warning")
     )
     place = (is_first.cumsum(dtype=np.uint32) - 1).take(first)
-    return rows.select("log", "line", "at", ts=lines.times(at)).hstack(read[pl.Series(place)])
+    return FACTS.of(rows.select("log", "line", "at", ts=lines.times(at)).hstack(read[pl.Series(place)]))
 
 
-def sieved(rows: pl.DataFrame, messages: list[Message]) -> pl.Series:
-    """The `at` of those rows of the body that may be one of the messages."""
-    patterns = tuple(message.pattern for message in messages)
-    return rows["at"].filter(with_pattern(f"^(?:{ERROR})*" + _any_anchored(patterns)[1:], rows["said"].str.contains))
+def without_level(said: pl.Expr) -> pl.Expr:
+    # Stripping copies the text, so the few lines that need it go alone.
+    message: pl.Expr = pl.when(said.str.starts_with(ERROR) | said.str.starts_with(WARNING)).then(said)
+    for label in (*COMMON["levels"]["warning"], *COMMON["levels"]["error"]):
+        message = message.str.strip_prefix(label)
+    return pl.coalesce(message, said)
+
+
+def may_be(said: pl.Series, messages: Iterable[Message]) -> pl.Series:
+    """Whether each line starts as one of the messages does, at whatever indent."""
+    return with_pattern(_sieve(tuple(message.pattern for message in messages)), said.str.contains)
 
 
 def read_messages(texts: pl.Series, indents: pl.Series, messages: list[Message]) -> pl.DataFrame:
-    """For each text, the meaning and captures of the first message that it matches and that may have its indent."""
+    """For each text, the MEANINGS and captures of the first message that it matches and that may have its indent."""
     heads, indent = first_four(texts) | _LOWER_CASE, indents.fill_null(0).to_numpy()
     unread = texts.is_not_null().to_numpy(writable=True)
-    numbers = np.full(len(texts), len(messages), np.uint32)
-    captured: dict[str, list[tuple[Array, pl.Series]]] = {name: [] for name in CAPTURES}
-    for number, message in enumerate(messages):
+    numbers = np.full(len(texts), len(MESSAGES), np.uint32)
+    captured: dict[str, list[tuple[Array, pl.Series]]] = {name: [] for name in TEXT_CAPTURES + FLAG_CAPTURES}
+    for message in messages:
         may_match = unread & _any(heads & bits == value for bits, value in _heads(message.pattern))
         if message.indents:
             may_match &= _any(indent == allowed for allowed in message.indents)
         if not len(rows := may_match.nonzero()[0].astype(np.uint32)):
             continue
         matches, groups = _matched(texts[pl.Series(rows)], message.pattern)
-        numbers[rows[matches]], unread[rows[matches]] = number, False
+        numbers[rows[matches]], unread[rows[matches]] = _NUMBERS[id(message)], False
         for group in groups:
             captured[group.name].append((rows[matches], group))
-    meanings = [[getattr(message, name) for name in _MEANING] for message in messages]
-    nothing = [False if dtype == pl.Boolean else None for dtype in _MEANING.values()]
-    meaning = pl.DataFrame([*meanings, nothing], schema=_MEANING, orient="row")[pl.Series(numbers)]
+    meaning = _meanings()[pl.Series(numbers)]
     return meaning.hstack([_spread(pieces, len(texts)).alias(name) for name, pieces in captured.items()])
+
+
+@cache
+def _meanings() -> pl.DataFrame:
+    """A row for each message, and a last one for a line that is none."""
+    keys = [name for name in MEANINGS.schema if name != "wording"]
+    rows = pl.DataFrame({key: [getattr(message, key) for message in MESSAGES] for key in keys})
+    none = MEANINGS.filled(pl.DataFrame({"names": ["nothing"]}))
+    return pl.concat([MEANINGS.of(rows.with_row_index("wording")), none], rechunk=True)
 
 
 def _matched(texts: pl.Series, pattern: str) -> tuple[Array, list[pl.Series]]:
@@ -126,7 +129,9 @@ def _heads(pattern: str) -> set[tuple[int, int]]:
     return {(bits, (value | _LOWER_CASE) & bits) for bits, value in known}
 
 
-_any_anchored = cache(starting)
+@cache
+def _sieve(patterns: tuple[str, ...]) -> str:
+    return f"^(?:{ERROR})*" + starting(patterns)[1:]
 
 
 @cache

@@ -7,7 +7,7 @@ from pathlib import Path
 import xxhash
 
 # Raise it when a change to the code in sources/, scan/ or extract/ can give a file other rows.
-READER_VERSION = 4
+READER_VERSION = 5
 _CHANGE_NO_ROW = ("examples", "counter_examples", "hint")
 
 
@@ -24,4 +24,4 @@ def _working_part(data: object) -> object:
     return list(map(_working_part, data)) if isinstance(data, list) else data
 
 
-READER_ID = f"{READER_VERSION}-{digest_of_data('pipeline.scan', 'pipeline.extract')}"
+READER_ID = f"{READER_VERSION}-{digest_of_data('pipeline.scan', 'pipeline.dialects')}"

@@ -1,130 +1,171 @@
-"""Parts the facts of each log into runs, and those of each run into phases and nested pips."""
+"""Parts a track into runs, and the facts of each run into steps."""
 
 import polars as pl
 
-from pipeline.extract.facts import with_levels
-from pipeline.extract.grammar import STAND_INS
-from pipeline.extract.messages import Event, Phase, has_role, read_lines, sieved
+from pipeline.extract.columns import (
+    INSTALLS_REQUIREMENTS,
+    LAST_OF_RUN,
+    PROVES,
+    has_event,
+    has_role,
+    has_verdict,
+    is_one_of,
+    latest,
+    of_dialects,
+    of_messages,
+)
+from pipeline.extract.facts import find_stand_ins
+from pipeline.extract.frames import RUN_FACTS, STEP_FACTS, Ending, Naming
+from pipeline.extract.tracks import AFRESH
 from pipeline.scan.lines import Lines, merged
 
-_TOP, _AT, _KEY, _STATUS, _INDENT = (pl.col(name) for name in ("top", "at", "key", "status", "indent"))
-INSTALLS_REQUIREMENTS = (pl.col("phase") == "build_dependencies") | (pl.col("phase") == "backend_dependencies")
-IS_PIP = pl.col("tool") == "pip"
-Ending = pl.Enum(["done", "error"])
+_TOP, _AT, _KEY, _DEEP, _BEGINS = (pl.col(name) for name in ("top", "at", "key", "deep", "begins"))
+_PHASE, _PROJECT, _ENDED, _STARTS = (pl.col(name) for name in ("phase", "project", "ended", "starts"))
+_OUTER, _IS_STEP = ~pl.col("nested"), has_role("step")
+# An error in no known wording pairs up only with a line this near.
+_NEAR = 3
+# The run's own step that builds or installs a package which it names.
+BUILDS_A_PACKAGE = (
+    _OUTER & has_role("step", "end") & pl.col("name").is_not_null() & is_one_of("phase", "build_wheel", "install")
+)
 
 
-def latest(condition: pl.Expr, value: pl.Expr, since: pl.Expr) -> pl.Expr:
-    """The value at the last row, this one included, that met the condition since a row that met `since`."""
-    source = pl.when(condition | since).then(pl.int_range(pl.len(), dtype=pl.UInt32)).forward_fill()
-    return pl.when(condition).then(value).gather(source)
-
-
-def split_runs(facts: pl.DataFrame, line_count: int) -> pl.DataFrame:
-    """Add `key`, which numbers the runs of the batch, `begins` and `run_end`. Drop what belongs to no run."""
-    facts = _without_echoes(facts)
-    new_log, is_report = has_role("log"), has_role("report")
-    opening = _TOP & (has_role("opening") | (has_role("banner") & IS_PIP)) | (has_role("opening") & ~IS_PIP)
+def split_runs(track: pl.DataFrame, line_count: int, first_key: int) -> pl.DataFrame:
+    """RUN_FACTS. What belongs to no run that is proven is dropped."""
+    facts = _without_echoes(track).with_columns(afresh=AFRESH, next_at=_AT.shift(-1, fill_value=line_count))
+    facts = _by_package(facts)
+    afresh, opening = pl.col("afresh"), pl.col("opening")
+    facts = facts.with_columns(opening=afresh | (_TOP & has_role("start")))
     # Most tools mark no start: there, asking for something after the end is a new run.
-    asks, ends = _TOP & pl.col("asks"), _TOP & (pl.col("ends") | is_report)
-    facts = facts.with_columns(
-        opening=opening,
-        verdict=pl.when(is_report).then(pl.lit("failed", facts.schema["verdict"])).otherwise("verdict"),
-        event=pl.when(is_report).then(pl.lit("error", Event)).otherwise("event"),
-    )
-    opening, verdict = pl.col("opening"), pl.col("verdict")
-    afresh = new_log | opening
-    after_an_end = latest(asks | ends, ends, since=afresh).shift()
-    # So is a failure after the last word of a success, as from a second pip with -q.
-    fails = pl.col("proves") & (verdict == "failed") & (_TOP | (_INDENT <= 2))
-    after_success = latest(asks | fails | (_TOP & (verdict == "final")), verdict == "final", since=afresh).shift()
+    asks, ends = _TOP & pl.col("asks"), _TOP & pl.col("ends")
+    after_an_end = latest(asks | ends, ends, since=opening).shift()
+    # So is a failure after the last word of a success, as from a second command with -q.
+    fails = (PROVES | has_role("crash")) & has_verdict("failed") & ~_DEEP
+    final = has_verdict("final")
+    after_success = latest(asks | fails | (_TOP & final), final, since=opening).shift()
     # Notices come between the lines that open a run.
-    after_an_opening = latest(pl.col("event").ne_missing("warning"), opening, new_log).shift().fill_null(False)
-    other_tool = pl.col("tool") != pl.col("tool").shift()
-    begins = new_log | (opening & ~after_an_opening) | (asks & after_an_end) | (fails & after_success) | other_tool
-    facts = facts.with_columns(begins=begins.fill_null(False)).with_columns(
-        key=pl.col("begins").cum_sum(),
-        run_end=pl.when("begins").then(_AT).shift(-1).backward_fill().fill_null(line_count),
+    after_an_opening = latest(~has_event("warning"), opening & (pl.col("line") > 0), afresh).shift().fill_null(False)
+    begins = (
+        afresh
+        | (opening & ~after_an_opening)
+        | (asks & after_an_end)
+        | (fails & after_success)
+        | (pl.col("tool") != pl.col("tool").shift())
+        | pl.col("turns")
     )
-    is_request = has_role("request")
-    names_a_distribution = pl.when(is_request.shift() | is_request).then("file").str.contains(_DISTRIBUTION)
-    proof = (
-        pl.col("proves")
-        | is_report
-        | (has_role("built") & ~IS_PIP)
-        | ((verdict == "doubt") & has_role("banner").shift() & (_AT.diff() <= 3))
-        | (is_request & IS_PIP & pl.col("version").is_not_null())
-        | names_a_distribution
-    )
-    whole_log = has_role("builder_error") & (pl.col("line") <= 2) & (pl.col("run_end") <= _AT + 3)
-    runs = facts.select(_KEY.filter(proof | whole_log).unique()).to_series()
-    return facts.filter(_KEY.is_in(runs.implode())).drop("opening")
+    facts = facts.with_columns(begins=begins.fill_null(False)).with_columns(key=_BEGINS.cum_sum() + first_key)
+    facts = facts.with_columns(run_end=pl.when(LAST_OF_RUN).then("next_at").backward_fill())
+    return RUN_FACTS.of(facts.filter(_KEY.is_in(_proven(facts).implode())))
 
 
-_DISTRIBUTION = r"\.(?:whl|tar\.gz|zip)(?:\.metadata)?$"
+def _by_package(facts: pl.DataFrame) -> pl.DataFrame:
+    """Where builds run side by side, each package's facts come together. `turns` marks the first of each."""
+    mixed = of_dialects(lambda dialect: dialect.side_by_side and dialect.kind == "packager")
+    if not facts.select(mixed.any()).item():
+        return facts.with_columns(turns=False)
+    named = mixed & _PROJECT.is_not_null() & is_one_of("names", "asked", "blamed")
+    package = latest(named, pl.concat_str("python", _PROJECT, ignore_nulls=True), pl.col("afresh"))
+    place = pl.col("place")
+    return (
+        facts.with_row_index("row")
+        .with_columns(package=package, part=pl.col("afresh").cum_sum())
+        .with_columns(place=pl.col("row").min().over("part", "package"))
+        .sort(place, "row")
+        .with_columns(turns=place != place.shift(), asks=pl.col("asks") & ~mixed)
+    )
+
+
+def _proven(facts: pl.DataFrame) -> pl.Series:
+    proofs = facts.select("key", "at", "line", "run_end", "proves", "wording", "verdict").drop_nulls("proves")
+    weak, wording = is_one_of("proves", "in_pairs"), pl.col("wording")
+    is_near = ~has_verdict("doubt") | (_AT.shift() + _NEAR >= _AT)
+    paired = weak & weak.shift() & (_KEY.shift() == _KEY) & (wording != wording.shift()) & is_near
+    whole_log = is_one_of("proves", "alone") & (pl.col("line") <= 2) & (pl.col("run_end") <= _AT + _NEAR)
+    others = proofs.filter(proves="no_build")["key"]
+    return proofs.filter(PROVES | paired | whole_log, ~_KEY.is_in(others.implode()))["key"].unique()
 
 
 def _without_echoes(facts: pl.DataFrame) -> pl.DataFrame:
-    """Under PIP_LOG the nested pip writes each line once more, at indent 0, inside a phase that then ends."""
-    started = _STATUS == "started"
-    marker = INSTALLS_REQUIREMENTS & (_INDENT == 2) & (started | pl.col("over"))
-    started = pl.when(has_role("log")).then(None).when(marker).then(started)
-    inside = pl.when(has_role("log")).then(False).otherwise(started).forward_fill()
-    will_end = pl.when(has_role("log")).then(False).otherwise(~started).backward_fill()
+    """In a step that installs requirements and then ends, what looks like the run's own word is the nested run's.
+
+    It writes to the same file, as under PIP_LOG, or a logger has taken its indent off.
+    """
+    marker = INSTALLS_REQUIREMENTS & ~_DEEP & (pl.col("over") | ~(pl.col("done") | pl.col("failed")))
+    opens = pl.when(pl.col("line") == 0).then(None).when(marker).then(~pl.col("over"))
+    inside = pl.when(pl.col("line") == 0).then(False).otherwise(opens).forward_fill()
+    will_end = pl.when(pl.col("line") == 0).then(False).otherwise(~opens).backward_fill()
     return facts.filter(~(_TOP & inside & will_end).fill_null(False))
 
 
 def with_stand_ins(facts: pl.DataFrame, lines: Lines) -> pl.DataFrame:
-    """Add to the runs in which pip shows no phase the lines that stand in for those."""
-    # Before 21.3, pip indents its own metadata phase as far as a nested pip's phases.
-    own = (_INDENT <= 2) | ((_INDENT == 4) & latest(has_role("request"), _TOP, pl.col("begins")))
-    shown = facts.select(_KEY.filter((has_role("phase") & own) | has_role("open_phase"))).to_series()
-    lacking = facts.filter(pl.col("begins") & IS_PIP & ~_KEY.is_in(shown.implode()))
-    rows = lines.between(lacking.select("key", first=_AT + 1, end="run_end"))
-    if rows.is_empty() or (at := sieved(rows, STAND_INS)).is_empty():
+    """RUN_FACTS, with the lines that stand in for steps in the runs that show none."""
+    # A step that is indented deeply is the run's own if no nested run has asked for anything.
+    own = ~_DEEP | latest(has_role("request"), _TOP, _BEGINS)
+    shown = facts.select(_KEY.filter(_IS_STEP & own)).to_series()
+    lacking = facts.filter(_BEGINS & of_dialects(lambda dialect: dialect.usual) & ~_KEY.is_in(shown.implode()))
+    if (found := find_stand_ins(lines, lacking.select("key", first=_AT + 1, end="run_end"))) is None:
         return facts
-    runs = rows.select("at", "key").join(lacking.select("key", "run_end"), on="key")
-    found = with_levels(read_lines(lines, at, STAND_INS).drop_nulls("role")).join(runs, on="at")
-    failed = _STATUS.is_not_null() | pl.col("over")
-    found = found.with_columns(
-        begins=False, top=False, status=pl.when(failed).then(pl.lit("error")).otherwise(pl.lit(""))
-    ).filter(~has_role("phase") | (_INDENT > 0) | ~failed)
+    # The closing error repeats the step's.
+    found = found.filter(~(_TOP & pl.col("failed"))).with_columns(begins=False, top=False, verdict=None)
+    found = RUN_FACTS.of(found.join(lacking.select("key", "run_end"), on="key", maintain_order="left"))
     kept = facts.select(pl.when(~_AT.is_in(found["at"].implode())).then(_AT)).to_series()
     return merged(facts, found, pl.concat([kept, found["at"]]))
 
 
-def mark_phases(facts: pl.DataFrame) -> pl.DataFrame:
-    """Add `nested`, `starts` and `ended` (done or error) for phase lines, and `within`: the outer phase."""
-    begins, is_phase, phase = pl.col("begins"), has_role("phase"), pl.col("phase")
-    # From pip 21.3 the old line stands before the new one.
-    superseded = has_role("open_phase") & ((phase == "metadata") & is_phase).shift(-1)
-    facts = facts.filter(~superseded.fill_null(False))
+def mark_steps(facts: pl.DataFrame) -> pl.DataFrame:
+    """STEP_FACTS."""
+    over, done, failed, named = pl.col("over"), pl.col("done"), pl.col("failed"), pl.col("name").is_not_null()
+    # Two lines in a row may announce one step, of which only the second is later ended.
+    twice = _IS_STEP & named & ~over & ~done & ~failed & (_IS_STEP & ~named & ~over).shift(-1)
+    facts = facts.filter(~(twice & (_PHASE.shift(-1) == _PHASE) & ~_TOP & ~LAST_OF_RUN).fill_null(False))
 
-    outer_install = (INSTALLS_REQUIREMENTS & ((_INDENT <= 2) | ~IS_PIP)).fill_null(False)
-    # A console prints the output of a failed command after the line that ends it.
-    installing = latest(outer_install | _TOP, pl.when(outer_install).then(_STATUS.fill_null("")), begins)
-    # An install that no line will end lasts until the next phase.
-    next_phase = is_phase & (_INDENT <= 2) & ~outer_install & (installing == "")
-    inside_install = (installing != "done") & ~latest(next_phase | outer_install, next_phase, begins)
-    finishes = is_phase & _STATUS.is_in(["done", "error", "canceled"])
-    after_open_phase = latest(has_role("open_phase", "phase", "source"), has_role("open_phase"), begins).shift()
-    closes_open_phase = has_role("source") & after_open_phase.fill_null(False)
+    installs = INSTALLS_REQUIREMENTS & ~_DEEP
+    # A console prints the output of a failed step after the line that ends it.
+    installing = latest(_TOP | (_IS_STEP & ~_DEEP), installs & ~done, _BEGINS).fill_null(False)
+    announced = _IS_STEP & ~over & ~done & ~failed & ~of_messages(lambda message: message.stands_in)
+    is_open = latest(has_role("step", "end"), pl.when(announced).then(_PHASE), _BEGINS).shift() == _PHASE
+    # An end that is also an event counts as that, unless its step is open.
+    ends = has_role("end") & (~has_event("source") | is_open.fill_null(False))
     facts = facts.with_columns(
-        nested=~_TOP
-        & ~outer_install
-        & (inside_install.fill_null(False) | has_role("request", "installed", "built", "banner")),
-        starts=has_role("open_phase") | (is_phase & ~pl.col("over")),
-        ended=pl.when(closes_open_phase | has_role("phase_end") | (finishes & (_STATUS == "done")))
-        .then(pl.lit("done", Ending))
-        .when(finishes)
-        .then(pl.lit("error", Ending)),
-        phase=pl.when(closes_open_phase).then(pl.lit("metadata", Phase)).otherwise("phase"),
+        nested=~_TOP & ~installs & (installing | has_role("start", "request") | has_event("installed", "built")),
+        starts=_IS_STEP & ~over,
+        ended=pl.when((ends | _IS_STEP) & failed)
+        .then(pl.lit("error", Ending))
+        .when(ends | (_IS_STEP & done))
+        .then(pl.lit("done", Ending)),
+        phase=pl.when(ends | ~has_role("end")).then(_PHASE),
     )
-    outer, ended = ~pl.col("nested"), pl.col("ended")
-    # On a console, a phase's first line may be glued to the line before it.
-    unannounced = (
-        outer & is_phase & (ended == "error") & latest(outer & pl.col("starts"), phase, begins).ne_missing(phase)
+    # On a console, a step's first line may be glued to the line before it.
+    unannounced = _OUTER & _IS_STEP & failed & latest(_OUTER & _STARTS, _PHASE, _BEGINS).ne_missing(_PHASE)
+    facts = facts.with_columns(starts=_STARTS | unannounced)
+    leaves = _TOP & ~(has_verdict("doubt") & pl.col("wording").is_not_null() & ~has_role("stop"))
+    boundary = _OUTER & (_STARTS | _ENDED.eq_missing("done") | leaves)
+    names = BUILDS_A_PACKAGE | has_role("listed") | (_TOP & has_role("request"))
+    facts = facts.with_columns(
+        within=latest(boundary, pl.when(_ENDED.ne_missing("done")).then(_PHASE), _BEGINS),
+        about=latest(names, _PROJECT, _TOP | _BEGINS),
     )
-    facts = facts.with_columns(starts=pl.col("starts") | unannounced.fill_null(False))
-    leaves = _TOP & ~has_role("project") & pl.col("verdict").ne_missing("doubt")
-    boundary = outer & (pl.col("starts") | (ended == "done") | leaves).fill_null(False)
-    return facts.with_columns(within=latest(boundary, pl.when(ended.ne_missing("done")).then("phase"), begins))
+    return STEP_FACTS.of(_with_reports(facts))
+
+
+def _with_reports(facts: pl.DataFrame) -> pl.DataFrame:
+    """A report lasts until it signs off or the run goes on."""
+    is_report, listed, report = has_role("report"), has_role("listed"), pl.col("report")
+    if not facts.select(is_report.any()).item():
+        return facts.with_columns(report=None)
+    signs_off = pl.col("signs_off").is_not_null()
+    goes_on = _STARTS | listed | has_role("stop") | has_verdict("going", "quiet", "ok", "final")
+    breaks = _BEGINS | goes_on | signs_off.shift(fill_value=False)
+    opens = is_report & (breaks | latest(is_report, is_report, breaks).shift().is_null())
+    facts = facts.with_columns(report=latest(opens, _AT, breaks))
+    # Once a report turns to the build's requirements, it names those, but for its last word.
+    turned = latest(is_one_of("fails_in", "build_dependencies"), pl.lit(True), report == _AT).shift()
+    of_requirement = has_role("detail") & turned.fill_null(False) & ~signs_off & pl.col("name").is_not_null()
+    facts = facts.with_columns(names=pl.when(of_requirement).then(pl.lit("requirement", Naming)).otherwise("names"))
+    # A report that names nothing is about the package that was marked as failed, else the last one announced.
+    blamed = pl.coalesce(
+        _PROJECT.filter(is_one_of("names", "blamed")).first(ignore_nulls=True).over("key", "report"),
+        latest(listed & pl.col("failed"), _PROJECT, _BEGINS),
+        latest(listed, _PROJECT, _BEGINS),
+    )
+    return facts.with_columns(about=pl.when(report.is_not_null()).then(blamed).otherwise("about"))

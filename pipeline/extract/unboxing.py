@@ -1,12 +1,18 @@
 """Takes off the margins that a tool puts before quoted output, and joins the lines that it wrapped."""
 
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 
-from pipeline.extract.grammar import Dialect, Wrapping, starting
+from pipeline.dialects.loader import starting
+from pipeline.dialects.syntax import Dialect, Wrapping
+from pipeline.extract.signs import rows_by_dialect
+from pipeline.scan.lines import Lines
 
 _SAID, _INDENT, _LOG = pl.col("said"), pl.col("indent"), pl.col("log")
 # An emptied line keeps its row. So deep an indent ends no traceback.
-EMPTIED_INDENT = 1 << 20
+_EMPTIED_INDENT = 1 << 20
 # A line that starts so is no continuation, however full the one before it is.
 _FRESH = starting(
     [
@@ -21,7 +27,30 @@ _FRESH = starting(
 _SLACK = 14
 
 
-def unboxed(rows: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
+class Unboxed(NamedTuple):
+    lines: Lines  # as the builds printed them
+    readable: list[tuple[Dialect, pl.Series]]  # the dialects that some log shows, and the `at` of what each may read
+
+
+def unboxed(lines: Lines) -> Unboxed:
+    printed_indent, readable = lines.body["indent"], []
+    for dialect, at in rows_by_dialect(lines):
+        # What another has quoted behind its margin is output, and no run of this one.
+        readable.append((dialect, at.filter(lines.body["indent"].gather(at) == printed_indent.gather(at))))
+        if dialect.margin or dialect.wrapping:
+            lines = _with_rows(lines, at, _without_margins(lines.body[at], dialect))
+    return Unboxed(lines, readable)
+
+
+def _with_rows(lines: Lines, at: pl.Series, rows: pl.DataFrame) -> Lines:
+    body = lines.body
+    source = np.arange(body.height, dtype=np.uint32)
+    source[at.to_numpy()] = np.arange(body.height, body.height + rows.height)
+    changed = pl.concat([body.select("said", "indent"), rows.select("said", "indent")])[source]
+    return lines._replace(body=body.with_columns(changed))
+
+
+def _without_margins(rows: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
     """The same rows of the body. A wrapped line is whole in its first row, and its other rows are empty."""
     bare = _SAID.str.replace(starting([dialect.margin]) + " *", "") if dialect.margin else _SAID
     plain = rows.with_columns(said=bare, indent=_INDENT + (_SAID.str.len_chars() - bare.str.len_chars()).cast(pl.Int32))
@@ -32,7 +61,7 @@ def _joined(rows: pl.DataFrame, plain: pl.DataFrame, wrapping: Wrapping, margin:
     opens = pl.lit(rows["said"].str.contains(starting([wrapping.box])))
     if not rows.select(opens.any()).item():
         return plain
-    edge = pl.when(opens).then(pl.lit(rows["indent"])).when(pl.col("line") == 0).then(EMPTIED_INDENT).forward_fill()
+    edge = pl.when(opens).then(pl.lit(rows["indent"])).when(pl.col("line") == 0).then(_EMPTIED_INDENT).forward_fill()
     beside_rule = _SAID.str.starts_with("│")
     as_printed = rows.select(
         # A margin that is more than a rule and blanks starts an item.
@@ -79,5 +108,5 @@ def _joined(rows: pl.DataFrame, plain: pl.DataFrame, wrapping: Wrapping, margin:
     whole = marked.group_by("whole", maintain_order=True).agg(pl.col("piece").str.join(""))["piece"]
     return marked.with_columns(
         said=pl.when("continues").then(pl.lit("")).otherwise(pl.lit(whole).gather(pl.col("whole") - 1)),
-        indent=pl.when("continues").then(EMPTIED_INDENT).otherwise(_INDENT),
+        indent=pl.when("continues").then(_EMPTIED_INDENT).otherwise(_INDENT),
     ).select(rows.columns)

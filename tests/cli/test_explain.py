@@ -47,7 +47,7 @@ def test_json_has_a_row_for_each_run_under_a_users_rules(tmp_path):
     [
         ("fatal error: ffi.h: No such file or directory", "missing_header", "ffi.h"),
         ("/usr/bin/ld: cannot find -lpq\ncollect2: error: ld returned 1 exit status\n", "missing_library", "pq"),
-        ("Traceback (most recent call last):\n  File \"setup.py\", line 1\nKeyError: 'a'\n", "setup_error", "KeyError"),
+        ("Traceback (most recent call last):\n  File \"build.py\", line 1\nKeyError: 'a'\n", "setup_error", "KeyError"),
     ],
 )
 def test_a_bare_error_is_explained(text, error_class, subject):

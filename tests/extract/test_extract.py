@@ -120,8 +120,8 @@ def test_appended_runs_get_a_row_each():
         (b"<!DOCTYPE html>\n<html><h1>404</h1>", "HTML page"),
         (b"\x7fELF\x00\x01\xff" * 50, "binary"),
         (b"Imported manually via piw-import", "imported by hand"),
-        (b"Collecting static files\nERROR: none found\nSuccessfully built 1a2b3c\n", "no pip output"),
-        ("Dear diary\n".encode("utf-16"), "no pip output"),
+        (b"Collecting static files\nERROR: none found\nSuccessfully built 1a2b3c\n", "no build output"),
+        ("Dear diary\n".encode("utf-16"), "no build output"),
     ],
 )
 def test_other_files_give_no_row(content, reason):

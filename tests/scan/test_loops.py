@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import reference
 
-from pipeline.extract.grammar import LANDMARKS
+from pipeline.dialects.loader import LANDMARKS
 from pipeline.scan import jit, loops
 from pipeline.scan.automata import automaton
 

@@ -13,7 +13,7 @@ from reference import scanned
 from wrapping import PREFIXES, in_ansible, in_powershell, prefixed
 
 from pipeline.batch import scan
-from pipeline.extract.grammar import LANDMARKS
+from pipeline.dialects.loader import LANDMARKS
 from pipeline.scan import draft
 
 OPENING = f"{STAMP}Created temporary directory: /tmp/pip-build-tracker-k2v8\n"

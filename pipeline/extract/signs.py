@@ -1,0 +1,35 @@
+"""Finds which dialects each log shows, so that no other is looked for in it."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from pipeline.dialects.loader import DIALECTS
+from pipeline.dialects.syntax import Dialect
+from pipeline.extract.columns import log_spans
+from pipeline.extract.messages import may_be
+from pipeline.scan.lines import Lines
+
+_SIGNS = [
+    (dialect, [message for message in dialect.messages if message.proves in ("run", "python") or message.asks])
+    for dialect in DIALECTS
+    if not dialect.usual
+]
+
+
+def rows_by_dialect(lines: Lines) -> Iterator[tuple[Dialect, pl.Series]]:
+    """Each dialect but the usual one, with the `at` of every line of the logs that show a sign of it."""
+    # A clean --log file is the usual tool's alone.
+    if not lines.logs["unwrapped"].any():
+        return
+    rows = lines.body.filter(lines.logs["unwrapped"].gather(lines.body["log"]))
+    rows = rows.filter(may_be(rows["said"], (message for _, signs in _SIGNS for message in signs)))
+    texts = rows.group_by("said", "indent").agg(pl.col("log").unique())
+    logs = log_spans(lines)
+    for dialect, signs in _SIGNS:
+        shown = texts
+        if all(message.indents for message in signs):
+            shown = texts.filter(pl.col("indent").is_in([indent for sign in signs for indent in sign.indents or ()]))
+        if shown.height and (shown := shown.filter(may_be(shown["said"], signs))).height:
+            spans = logs.filter(pl.col("log").is_in(shown["log"].explode().implode()))
+            yield dialect, spans.select(at=pl.int_ranges("first", "end", dtype=pl.UInt32).explode()).to_series()
