@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from pipeline.lake.manifest import MANIFEST, read_manifest
 from pipeline.lake.views import blank_database
 from pipeline.lake.writer import open_writer
 from pipeline.query.rows import OpenLake
@@ -101,6 +102,13 @@ def write_lake(lake, builds=(), **tables):
                 writer.append(table, frame(table, rows).with_columns(month=pl.lit("2025-03")))
         writer.commit()
     return lake
+
+
+def mark_as_format(lake, number):
+    """Its rows are then taken to be as unmasked as that format's were."""
+    manifest = read_manifest(lake / "current")
+    manifest.format = number
+    (lake / "current" / MANIFEST).write_bytes(manifest.to_json())
 
 
 def piplake(*arguments, **options):
