@@ -9,28 +9,58 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from pipeline.cli.help import Command, Commands
 from pipeline.cli.signals import tidy_when_stopped
 from pipeline.errors import PiplakeError, bug_report, is_bug, is_out_of_memory
-from pipeline.terminal import printable
+from pipeline.terminal import painted, printable
 
 _M_ARENA_MAX = -8
 
 app = typer.Typer(
-    help="Turn archives of Python build logs (pip, uv, build, Poetry) into Parquet tables, and ask why builds fail.",
+    cls=Commands,
+    help="Turn archives of Python build logs into Parquet tables, and ask why builds fail.",
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-# Each is a function in the module of that name. --help lists them in this order.
-_COMMANDS = (
-    *("ingest", "import_builds", "reclassify", "fetch"),
-    *("check", "report", "ack", "metrics"),
-    *("explain", "show", "history", "diff", "compare", "grep", "sql", "views"),
-    *("status", "verify", "forget"),
-)
-for _name in _COMMANDS:
-    app.command()(getattr(import_module(f"{__name__}.{_name}"), _name))
+# Each is a function in the module of that name. A test holds docs/commands.md to this table.
+_COMMANDS = {
+    "Fill the lake": {
+        "ingest": "Read the logs that are new or changed",
+        "import_builds": "Load the farm's own table of builds",
+        "reclassify": "Bring old builds up to the present rules",
+        "fetch": "Mirror public piwheels logs",
+    },
+    "Each morning": {
+        "check": "Print what is new and needs a person",
+        "report": "Write the morning report",
+        "ack": "Mark a failure as known",
+        "metrics": "Print figures for Prometheus",
+    },
+    "Find out why": {
+        "explain": "Say why the builds in a log failed; needs no lake",
+        "show": "Explain a build or a signature of the lake",
+        "history": "List a package's builds",
+        "diff": "Compare a failure with the nearest good build",
+        "compare": "Say what broke between two groups of builds",
+        "grep": "Search the whole text of the logs",
+        "sql": "Query the tables and views",
+        "views": "List the views, or one view's columns",
+    },
+    "Share the answers": {
+        "export": "Write the tables and views to one DuckDB file",
+    },
+    "Look after the lake": {
+        "status": "Show its state, for a person or a monitor",
+        "verify": "Check every file, and with --repair mend it",
+        "forget": "Remove an archive, a path or all before a date",
+    },
+}
+for _group, _summaries in _COMMANDS.items():
+    for _name, _summary in _summaries.items():
+        _function = getattr(import_module(f"{__name__}.{_name}"), _name)
+        app.command(cls=Command, short_help=_summary, rich_help_panel=_group)(_function)
 
 
 def _show_version(wanted: bool) -> None:
@@ -77,5 +107,5 @@ def _spare_address_space() -> None:
 
 
 def _fail(error: Exception) -> NoReturn:
-    print(printable(f"error: {error}"), file=sys.stderr)
+    print(painted("error:", "red", sys.stderr), printable(str(error)), file=sys.stderr)
     sys.exit(error.exit_status if isinstance(error, PiplakeError) else 1)

@@ -1,7 +1,6 @@
 """piplake sql"""
 
 import os
-import shutil
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 
 from pipeline.cli.options import DEFAULT_LAKE, Lake
 from pipeline.errors import PiplakeError, UsageError
+from pipeline.terminal import screen_width
 
 
 class Format(StrEnum):
@@ -64,8 +64,7 @@ def sql(
         elif style is Format.tsv:
             sys.stdout.writelines(results.as_tsv(result))
         else:
-            width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-            sys.stdout.writelines(results.as_table(result, width))
+            sys.stdout.writelines(results.as_table(result, screen_width()))
     # Here Typer still sees a closed pipe, and ends quietly.
     sys.stdout.flush()
 

@@ -1,6 +1,7 @@
 """piplake views"""
 
 import json
+import sys
 import textwrap
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 from pipeline.cli.options import Json
 from pipeline.errors import UsageError
+from pipeline.terminal import painted, screen_width
 
 
 def views(
@@ -35,11 +37,18 @@ def views(
     elif name is None:
         _print_pairs([(view.name if view.columns else f"{view.name}(...)", view.question) for view in chosen])
     else:
-        print(chosen[0].comment, end="\n\n")
+        for paragraph in chosen[0].comment.split("\n\n"):
+            is_example = paragraph.startswith(" ")
+            print(paragraph if is_example else _filled(paragraph), end="\n\n")
         _print_pairs([(column.name, column.comment) for column in chosen[0].columns])
 
 
 def _print_pairs(pairs: list[tuple[str, str]]) -> None:
     indent = max((len(name) for name, _ in pairs), default=0) + 2
     for name, text in pairs:
-        print(textwrap.fill(text, 120, initial_indent=name.ljust(indent), subsequent_indent=" " * indent))
+        print(painted(name, "cyan", sys.stdout) + _filled(text, indent)[len(name) :])
+
+
+def _filled(text: str, indent: int = 0) -> str:
+    width = max(min(screen_width() or 80, 120), indent + 20)
+    return textwrap.fill(text, width, initial_indent=" " * indent, subsequent_indent=" " * indent)

@@ -1,0 +1,77 @@
+import os
+import pty
+import re
+import shlex
+import subprocess
+
+import pytest
+import typer
+from archives import REPOSITORY
+from typer.testing import CliRunner
+from view_rows import PIPLAKE, piplake
+
+from pipeline.cli import app
+
+COMMANDS = typer.main.get_command(app).commands
+
+
+def on_a_terminal(*arguments, **environment):
+    ours, theirs = pty.openpty()
+    environment = os.environ | {"TERM": "xterm", "NO_COLOR": "", "COLUMNS": "80"} | environment
+    with (
+        subprocess.Popen([PIPLAKE, *arguments], stdout=theirs, stderr=theirs, env=environment),
+        open(ours, "rb", 0) as screen,
+    ):
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := screen.read(4096):
+                shown += chunk
+        except OSError:  # Linux's end of a terminal
+            pass
+    return shown.decode().replace("\r\n", "\n")
+
+
+def help_of(*command):
+    result = CliRunner().invoke(app, [*command, "-h"], prog_name="piplake", terminal_width=78)
+    assert result.exit_code == 0
+    return result.output
+
+
+def test_help_groups_the_commands_as_the_manual_does():
+    manual = re.findall(r"(?m)^\| (?:\*\*(.*)\*\*|\[`piplake ([\w-]+))", (REPOSITORY / "docs/commands.md").read_text())
+    shown = re.findall(r"(?m)^(?:(?!Options)(\w[^:\n]*):$|  ([a-z][\w-]*)  )", help_of())
+
+    assert shown == manual and len(manual) > len(COMMANDS)
+    assert "..." not in help_of() and max(map(len, help_of().splitlines())) <= 80
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_s_help_fits_and_has_examples_that_can_be_pasted(name):
+    text = help_of(name)
+    shown = [" ".join(line.split()) for line in text.replace("\\\n", "").splitlines()]
+    examples = [line for line in COMMANDS[name].examples() if not line.endswith(":")]
+
+    assert max(map(len, text.splitlines())) <= 80
+    assert f"piplake {name}" in help_of() and set(examples) <= set(shown)
+    options = {option for parameter in COMMANDS[name].params for option in parameter.opts}
+    for words in (shlex.split(line.partition(" | ")[0]) for line in examples if line.startswith(f"piplake {name} ")):
+        assert {word for word in words if re.match("--?[A-Za-z]", word)} <= options
+
+
+@pytest.mark.parametrize("call", [["-h"], ["status", "--lake", "/no/lake"]])
+def test_only_a_terminal_gets_colour_and_no_color_turns_it_off(call):
+    coloured, piped = on_a_terminal(*call), piplake(*call, env=os.environ | {"COLUMNS": "80"})
+
+    assert "\x1b[" in coloured
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == on_a_terminal(*call, NO_COLOR="1") == piped.stdout + piped.stderr
+
+
+def test_bash_completes_commands_and_options():
+    script = f"""
+        eval "$({PIPLAKE} --show-completion; true)"
+        COMP_WORDS=(piplake exp); COMP_CWORD=1; _piplake_completion {PIPLAKE}; echo "${{COMPREPLY[@]}}"
+        COMP_WORDS=(piplake ingest --wor); COMP_CWORD=2; _piplake_completion {PIPLAKE}; echo "${{COMPREPLY[@]}}"
+    """
+
+    assert subprocess.check_output(["bash", "-c", script], text=True).splitlines() == ["explain export", "--workers"]
