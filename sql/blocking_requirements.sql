@@ -4,7 +4,7 @@ CREATE OR REPLACE VIEW blocking_requirements AS
 WITH blocked AS (
     SELECT archive, failed_requirement AS requirement, package, version, error_class, subject, date, evidence,
         path, sequence, count(*) OVER (PARTITION BY archive, failed_requirement, error_class) AS alike
-    FROM _failing_releases
+    FROM _failing_releases()
     WHERE failed_requirement <> package AND error_class NOT IN ('disk_full', 'clock_skew', 'network_error')
 ),
 counted AS (
@@ -19,12 +19,21 @@ counted AS (
             AS typical
     FROM blocked
     GROUP BY archive, requirement
+),
+chained AS (
+    SELECT archive, root AS requirement, count(DISTINCT package) FILTER (package <> root) AS all_packages
+    FROM blocked
+    JOIN _blockers() USING (archive, requirement)
+    GROUP BY archive, root
 )
 SELECT
     archive, requirement, packages, releases, packages_not_found, last_seen,
-    typical.error_class, typical.subject, typical.evidence, typical.path
+    typical.error_class, typical.subject, typical.evidence, typical.path,
+    nullif(root, requirement) AS blocked_by, coalesce(all_packages, 0) AS all_packages
 FROM counted
-ORDER BY packages DESC, releases DESC, archive, requirement;
+JOIN _blockers() USING (archive, requirement)
+LEFT JOIN chained USING (archive, requirement)
+ORDER BY all_packages DESC, packages DESC, releases DESC, archive, requirement;
 
 COMMENT ON VIEW blocking_requirements IS
 'Which build requirement''s failure or absence breaks the most other packages? One row per archive and requirement.
@@ -40,3 +49,6 @@ COMMENT ON COLUMN blocking_requirements.error_class IS 'The commonest cause of t
 COMMENT ON COLUMN blocking_requirements.subject IS 'Its subject in the last build of that class.';
 COMMENT ON COLUMN blocking_requirements.evidence IS 'The line that shows it in that build.';
 COMMENT ON COLUMN blocking_requirements.path IS 'That build''s log.';
+COMMENT ON COLUMN blocking_requirements.blocked_by IS 'If it is blocked itself: the requirement at the end of that chain.';
+COMMENT ON COLUMN blocking_requirements.all_packages IS
+    'Packages that it blocks directly or through a chain. 0 if it is blocked itself: they count under blocked_by.';

@@ -9,7 +9,7 @@ WITH alike AS (
         CASE WHEN outcome = 'failure' THEN hash(version) END AS failed_version,
         count(*) AS finished,
         max(platform) AS platform
-    FROM _with_builders
+    FROM _with_builders()
     WHERE builder IS NOT NULL AND outcome <> 'incomplete' AND date IS NOT NULL
     GROUP BY ALL
 ),

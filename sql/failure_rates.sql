@@ -25,6 +25,9 @@ SELECT
     _asked_label(labels, _label_keys(dimensions)[1]) AS label,
     _asked_label(labels, _label_keys(dimensions)[2]) AS label_2,
     _asked_label(labels, _label_keys(dimensions)[3]) AS label_3,
+    CASE WHEN list_contains(dimensions, 'backend') THEN backend END AS backend,
+    CASE WHEN list_contains(dimensions, 'failed_phase') THEN failed_phase END AS failed_phase,
+    CASE WHEN list_contains(dimensions, 'subject') THEN subject END AS subject,
     count(*) AS runs,
     count(*) FILTER (outcome = 'success') AS succeeded,
     count(*) FILTER (outcome = 'failure') AS failures,
@@ -33,7 +36,7 @@ FROM builds
 WHERE (since IS NULL OR date >= since::DATE)
     AND (until IS NULL OR date <= until::DATE)
     AND (ready_made OR from_source IS DISTINCT FROM false)
-GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10;
+GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13;
 
 CREATE OR REPLACE MACRO _with_totals(dimensions, since, until, ready_made) AS TABLE
 SELECT
@@ -51,11 +54,14 @@ SELECT
     tool,
     label,
     label_2,
-    label_3
+    label_3,
+    backend,
+    failed_phase,
+    subject
 FROM _counted(dimensions, since, until, ready_made)
 WINDOW
-    all_classes AS (PARTITION BY archive, package, python, period, platform, tool, label, label_2, label_3),
-    all_pythons AS (PARTITION BY archive, package, period, platform, tool, label, label_2, label_3);
+    all_classes AS (PARTITION BY archive, package, python, period, platform, tool, label, label_2, label_3, backend),
+    all_pythons AS (PARTITION BY archive, package, period, platform, tool, label, label_2, label_3, backend);
 
 CREATE OR REPLACE MACRO failure_rates(dimensions, since := NULL, until := NULL, ready_made := true) AS TABLE
 SELECT
@@ -76,32 +82,36 @@ SELECT
     tool,
     label,
     label_2,
-    label_3
+    label_3,
+    backend,
+    failed_phase,
+    subject
 FROM _with_totals(dimensions, since, until, ready_made)
 WHERE CASE
     WHEN NOT regexp_full_match(
         _joined(dimensions),
-        '((archive|package|python|error_class|platform|tool|day|week|month|quarter|year|label:.+)(\n|$))*'
+        '((archive|package|python|error_class|failed_phase|subject|platform|tool|backend'
+        || '|day|week|month|quarter|year|label:.+)(\n|$))*'
     ) OR len(_label_keys(dimensions)) > 3 THEN error(
-        'failure_rates groups by archive, package, python, error_class, platform, tool, up to three of label:KEY, '
-        || 'and day, week, month, quarter or year'
+        'failure_rates groups by archive, package, python, error_class, failed_phase, subject, platform, tool, backend, '
+        || 'up to three of label:KEY, and day, week, month, quarter or year'
     )
-    ELSE failures > 0 OR NOT list_contains(dimensions, 'error_class')
+    ELSE failures > 0 OR NOT regexp_matches(_joined(dimensions), '(?m)^(error_class|failed_phase|subject)$')
 END
-ORDER BY archive, package, period, platform, tool, label, label_2, label_3, _python_order(python) NULLS LAST,
-    failures DESC, error_class;
+ORDER BY archive, package, period, platform, tool, label, label_2, label_3, backend,
+    _python_order(python) NULLS LAST, failures DESC, error_class, failed_phase, subject;
 
 COMMENT ON MACRO TABLE failure_rates IS
 'How often do builds fail, by any mix of package, Python, platform, label, period and class? One row per group.
 
     FROM failure_rates([''python'', ''month''], since := ''2025-01-01'', until := ''2025-06-30'', ready_made := false)
 
-The list holds any of archive, package, python, error_class, platform and tool, up to three labels, as
-''label:builder'', and a period: day, week, month, quarter or year (the shortest, if there are several). An empty list
-gives the overall rate. since and until are days, both included; either one leaves out undated builds.
+The list holds any of archive, package, python, error_class, failed_phase, subject, platform, tool and backend, up to
+three labels, as ''label:builder'', and a period: day, week, month, quarter or year (the shortest, if there are several).
+An empty list gives the overall rate. since and until are days, both included; either one leaves out undated builds.
 ready_made := false leaves out ready-made wheels, which count as successes and came and went with the farm''s policy.
 
 The columns are archive, package, python, period (its first day) and error_class, then those of failure_rate_by_python,
-then platform, tool, and the values of the labels in the order asked: label, label_2 and label_3. What was not asked for
-is NULL. By error_class, failures are those of the class and the other counts are those of the whole group, so that the
-classes add up to its rate. unknown_python_share is taken over all Pythons of the group.';
+then platform, tool, the values of the labels in the order asked (label, label_2 and label_3), backend, failed_phase and
+subject. What was not asked for is NULL. By error_class, failed_phase or subject, failures are those of the row and the
+other counts are those of the whole group, so that the rows add up to its rate. unknown_python_share is taken over all Pythons of the group.';

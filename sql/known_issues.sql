@@ -29,7 +29,7 @@ SELECT
     acknowledged_at
 FROM acknowledgements
 LEFT JOIN counted USING (signature)
-LEFT JOIN _lapses AS lapses USING (signature)
+LEFT JOIN _lapses() AS lapses USING (signature)
 ORDER BY last_seen DESC NULLS LAST, failures DESC, signature;
 
 COMMENT ON VIEW known_issues IS

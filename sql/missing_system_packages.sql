@@ -1,29 +1,29 @@
 -- Which Debian package would unblock the most packages that still fail?
--- One row per archive and Debian package; a subject that apt_packages.csv lacks has a row of its own.
+-- One row per archive and Debian package; a subject that advice/debian.csv lacks has a row of its own.
 -- It is an upper bound: a build stops at the first thing that it lacks, and a second may be missing too.
 CREATE OR REPLACE VIEW missing_system_packages AS
 WITH failing AS (
     SELECT archive, package, version, python, error_class, subject, date, evidence, path, sequence, platform, from_source
-    FROM _failing_releases
+    FROM _failing_releases()
     WHERE error_class IN ('missing_header', 'missing_library', 'missing_tool')
 ),
 degraded AS (
     SELECT archive, package, version, python, survived_class AS error_class, survived_subject AS subject,
         date, NULL AS evidence, path, sequence, platform, from_source
-    FROM _attempts
+    FROM _attempts() AS _attempts
     WHERE survived_class IN ('missing_header', 'missing_library', 'missing_tool')
 ),
 lacking AS (
     SELECT found.*, version_rank
     FROM (SELECT *, true AS fails FROM failing UNION ALL SELECT *, false FROM degraded) AS found
-    JOIN _versions ON found.version IS NOT DISTINCT FROM _versions.version
+    JOIN _versions() AS _versions ON found.version IS NOT DISTINCT FROM _versions.version
 ),
 newest_wheels AS (
     SELECT archive, package, python, platform, from_source,
         max({'version_rank': version_rank, 'sequence': sequence}) AS newest
-    FROM _attempts
+    FROM _attempts() AS _attempts
     SEMI JOIN lacking USING (archive, package)
-    JOIN _versions ON _attempts.version IS NOT DISTINCT FROM _versions.version
+    JOIN _versions() AS _versions ON _attempts.version IS NOT DISTINCT FROM _versions.version
     WHERE outcome = 'success'
     GROUP BY archive, package, python, platform, from_source
 ),
@@ -44,7 +44,7 @@ mapped AS (
         apt_package,
         CASE WHEN apt_package IS NULL THEN (still_lacking.error_class, still_lacking.subject) END AS unmapped
     FROM still_lacking
-    LEFT JOIN _apt_packages AS apt
+    LEFT JOIN _apt_packages() AS apt
         ON apt.error_class = still_lacking.error_class AND lower(apt.subject) = lower(still_lacking.subject)
 )
 SELECT

@@ -4,20 +4,20 @@ CREATE OR REPLACE VIEW package_status AS
 WITH latest_releases AS (
     SELECT archive, package, max(version_rank) AS version_rank
     FROM builds
-    JOIN _versions ON builds.version IS NOT DISTINCT FROM _versions.version
+    JOIN _versions() AS _versions ON builds.version IS NOT DISTINCT FROM _versions.version
     GROUP BY archive, package
 ),
 latest_spellings AS (
     SELECT concat_ws(' ', archive, package, '==', version) AS release
     FROM latest_releases
-    JOIN _versions USING (version_rank)
+    JOIN _versions() AS _versions USING (version_rank)
 ),
 tried AS (
     SELECT
         archive, package, version, python, platform, outcome, from_source, wheel, sequence,
         coalesce(error_class, survived_class) AS error_class, coalesce(subject, survived_subject) AS subject,
-        failed_requirement, date, evidence, log_id, run, path
-    FROM _attempts
+        failed_requirement, farm_trouble, date, evidence, log_id, run, path
+    FROM _attempts()
     -- Without coalesce this becomes a semi-join, which DuckDB turns round to hold every build in memory.
     WHERE coalesce(concat_ws(' ', archive, package, '==', version) IN (SELECT release FROM latest_spellings), false)
 ),
@@ -65,8 +65,12 @@ SELECT
     failed_requirement,
     evidence,
     log_id,
-    path
+    path,
+    root AS blocked_by
 FROM last_verdicts
+LEFT JOIN (SELECT archive AS blocked_at, requirement, root FROM _blockers())
+    ON blocked_at = archive
+    AND requirement = CASE WHEN _is_blocked(package, failed_requirement, farm_trouble) THEN failed_requirement END
 -- What is left of an unknown Python once the release has built on a known one says nothing.
 WHERE python IS NOT NULL OR outcome = 'success' OR is_open OR (outcome = 'incomplete' AND NOT built_since)
 ORDER BY archive, package, _python_order(python) NULLS LAST;
@@ -91,3 +95,5 @@ COMMENT ON COLUMN package_status.failed_requirement IS
 COMMENT ON COLUMN package_status.evidence IS 'The line that shows the cause.';
 COMMENT ON COLUMN package_status.log_id IS 'The log, to look up in builds and events.';
 COMMENT ON COLUMN package_status.path IS 'Where the log was last found.';
+COMMENT ON COLUMN package_status.blocked_by IS
+    'If it fails only because a requirement does: the one at the end of that chain. NULL if it is broken itself.';

@@ -4,10 +4,10 @@
 CREATE OR REPLACE VIEW regressions AS
 WITH failing AS (
     SELECT archive, package, version, python, platform, is_valid, version_rank, sequence, log_id, run
-    FROM _open_failures
+    FROM _open_failures()
     -- Packages that never built cannot regress, and are dropped before the costly sorts.
     SEMI JOIN (SELECT DISTINCT package FROM builds WHERE outcome = 'success') USING (package)
-    JOIN _versions USING (version)
+    JOIN _versions() USING (version)
     WHERE python IS NOT NULL AND NOT farm_trouble
     QUALIFY row_number() OVER (
         PARTITION BY archive, package, version, python, platform ORDER BY sequence DESC, log_id
@@ -15,9 +15,9 @@ WITH failing AS (
 ),
 built AS (
     SELECT archive, package, version, python, platform, is_valid, version_rank, sequence, log_id, run
-    FROM _attempts
+    FROM _attempts()
     SEMI JOIN failing USING (archive, package)
-    JOIN _versions USING (version)
+    JOIN _versions() USING (version)
     WHERE outcome = 'success' AND from_source IS DISTINCT FROM false AND python IS NOT NULL
 ),
 -- One verdict a release, as seen from each platform that fails: where it built and has failed since, it fails.

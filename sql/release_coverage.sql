@@ -21,7 +21,7 @@ packages AS (
         sum(finished) AS finished,
         sum(successes) AS successes
     FROM releases
-    JOIN _versions ON releases.version IS NOT DISTINCT FROM _versions.version
+    JOIN _versions() AS _versions ON releases.version IS NOT DISTINCT FROM _versions.version
     GROUP BY archive, package
 ),
 archives AS (

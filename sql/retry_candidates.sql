@@ -6,8 +6,8 @@ WITH still_open AS (
     SELECT
         archive, package, version, python, platform, error_class, farm_trouble, sequence, date, evidence, signature,
         build_id, log_id, run, path
-    FROM _open_failures
-    SEMI JOIN (SELECT DISTINCT package FROM _blamed WHERE farm_trouble) USING (package)
+    FROM _open_failures()
+    SEMI JOIN (SELECT DISTINCT package FROM _blamed() WHERE farm_trouble) USING (package)
 ),
 accidents AS (
     SELECT *, count(*) OVER (PARTITION BY archive, package, version, error_class) AS failures_alike
@@ -32,7 +32,7 @@ due AS (
 ),
 built AS (
     SELECT archive, package, list(DISTINCT version) AS built_versions
-    FROM _wheels
+    FROM _wheels()
     SEMI JOIN due USING (archive, package)
     GROUP BY archive, package
 )

@@ -14,13 +14,13 @@ WITH hopeless AS (
         max(_trusted(date)) AS last_tried,
         arg_max(evidence, sequence) AS evidence,
         arg_max(path, sequence) AS path
-    FROM _open_failures
+    FROM _open_failures()
     WHERE error_class IN ('no_sdist', 'python_unsupported') AND failed_requirement IS NULL
     GROUP BY archive, package, version, python
 ),
 built AS (
     SELECT archive, package, list(DISTINCT version) AS built_versions
-    FROM _wheels
+    FROM _wheels()
     SEMI JOIN hopeless USING (archive, package)
     GROUP BY archive, package
 )

@@ -32,7 +32,7 @@ by_version AS (
         (sum(sum(builds)) OVER (releases ROWS BETWEEN 5 PRECEDING AND 1 PRECEDING))::BIGINT AS builds_before,
         sum(sum(builds)) OVER (PARTITION BY name) AS builds_naming_it
     FROM by_class
-    JOIN _versions USING (version)
+    JOIN _versions() USING (version)
     WHERE is_valid
     GROUP BY name, version, version_rank
     WINDOW releases AS (PARTITION BY name ORDER BY version_rank, version)

@@ -17,7 +17,8 @@ from pipeline.report.morning import Morning
 from pipeline.schema import TABLES, polars_schema
 
 PIPLAKE = Path(sys.executable).with_name("piplake")
-VIEWS = sorted(path.stem for path in (Path(__file__).parents[1] / "sql").glob("*.sql"))
+_SQL = Path(__file__).parents[1] / "sql"
+VIEWS = sorted(path.stem for path in [*_SQL.glob("*.sql"), *_SQL.glob("cures/*.sql")])
 CALLS = [name + "(['python'])" * (name == "failure_rates") for name in VIEWS]
 FIRST_DAY = datetime(2025, 3, 1, 12)
 CATEGORIES = dict.fromkeys(["disk_full", "network_error", "out_of_memory"], "infrastructure")

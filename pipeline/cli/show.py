@@ -39,7 +39,7 @@ def show(
         raise UsageError("give only one of --log, --json and --format markdown")
 
     from pipeline.investigate.lookup import NoBuildError, find_build
-    from pipeline.investigate.show import as_markdown, as_text, job_as_text
+    from pipeline.investigate.show import advice_for, as_markdown, as_text, job_as_text
     from pipeline.investigate.stored import LogGoneError, stored_log
     from pipeline.query.rows import open_lake
 
@@ -53,7 +53,7 @@ def show(
                 raise
             row, told = {name: job.log[name] for name in _OF_A_JOB}, job_as_text(job.log)
         if as_json:
-            print_json(row)
+            print_json(row | advice_for(opened, row).as_json() if "run" in row else row)
         elif not log:
             print_lines(told)
         else:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
-from pipeline.classify.hints import hint
-from pipeline.investigate.apt import apt_package
+from pipeline.advice import Advice
 from pipeline.investigate.runs import Phase
 
 Build = Mapping[str, Any]
@@ -15,7 +14,6 @@ _CONFIDENCE = {
     "low": "low: a guess, so read the lines",
 }
 _LABEL_WIDTH = 13
-_RETRY = "The log ends before it shows a cause. Check the builder's disk and memory, and build it again."
 
 
 def build_name(build: Build) -> str:
@@ -52,11 +50,9 @@ def tool(build: Build) -> str | None:
     return f"pip {build['pip_version']}" if build["pip_version"] and build["tool"] in ("pip", None) else build["tool"]
 
 
-def verdict(build: Build, user_rules: str | None, phases: Sequence[Phase]) -> Iterator[str]:
+def verdict(build: Build, advice: Advice, phases: Sequence[Phase]) -> Iterator[str]:
     """How it ended, why, and what to do."""
     yield f"{release_on_python(build)}: {build['outcome']}"
-    error_class = build["error_class"] or build["survived_class"]
-    package = apt_package(error_class, build["subject"] or build["survived_subject"])
     yield from facts(
         {
             "cause": cause(build["error_class"], build["subject"]),
@@ -67,13 +63,14 @@ def verdict(build: Build, user_rules: str | None, phases: Sequence[Phase]) -> It
             "wheel": build["wheel"],
             "survived": cause(build["survived_class"], build["survived_subject"]),
             "note": note(build),
-            "hint": _RETRY
-            if cause_is_cut_off(build)
-            else error_class and hint(error_class, build["rule_id"], user_rules),
-            "on Debian": package and f"apt install {package}",
+            **what_to_do(advice),
             "tool": tool(build),
         }
     )
+
+
+def what_to_do(advice: Advice) -> dict[str, str | None]:
+    return {"hint": advice.hint, "try": "\n".join(advice.commands)}
 
 
 def job(log: Mapping[str, Any], builds: Sequence[Build]) -> Iterator[str]:
@@ -117,10 +114,6 @@ def evidence(build: Build, last_lines: Sequence[str] = ()) -> Iterator[str]:
 
 def breaks_off(build: Build) -> bool:
     return _has_no_verdict(build) or bool(build.get("cut"))
-
-
-def cause_is_cut_off(build: Build) -> bool:
-    return breaks_off(build) and build["error_class"] == "unclassified"
 
 
 def _has_no_verdict(build: Build) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from pipeline.advice import advise
 from pipeline.batch import analyse, scan
 from pipeline.classify.rule_set import load_rules
 from pipeline.classify.rules_file import read_rules
@@ -21,7 +22,7 @@ LARGEST_LOG = 256 << 20
 
 
 class Explanation(NamedTuple):
-    builds: list[dict[str, Any]]  # rows of the builds table, as JSON has them
+    builds: list[dict[str, Any]]  # rows of the builds table, as JSON has them, with `hint` and `commands`
     text: list[str]
     not_a_log: str | None  # why there is neither a row nor a job
     job: list[str]  # what became of the job, where its builds do not tell
@@ -47,13 +48,15 @@ def explanation(log: StrPath | bytes | BinaryIO, rules: StrPath | None, lake: St
     found = analyse(lines, load_rules(user_rules), bare=True)
     path = str(Path(log).absolute()) if isinstance(log, str | os.PathLike) else None
     builds = json.loads(json.dumps([{"path": path, **row} for row in found.builds.drop("log").to_dicts()], default=str))
+    for build in builds:
+        build |= advise(build, user_rules).as_json()
     events = found.events.to_dicts() if any(map(account.breaks_off, builds)) else []
 
     def told(build: dict[str, Any]) -> Iterator[str]:
         run = build["run"]
         if len(builds) > 1:
             yield from [""] * (build is not builds[0]) + [f"Run {run} of {len(builds)}"]
-        yield from account.verdict(build, user_rules, runs.phases(events, run))
+        yield from account.verdict(build, advise(build, user_rules), runs.phases(events, run))
         yield from account.evidence(
             build, last_lines(lines, runs.own_lines(events, run)) if account.breaks_off(build) else []
         )

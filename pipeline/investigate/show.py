@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from pipeline.advice import Advice
+from pipeline.advice.facts import cause_is_cut_off
+from pipeline.advice.in_lake import advise_all
 from pipeline.investigate import account, runs
 from pipeline.investigate.draft_rule import draft_rule
 from pipeline.investigate.stored import is_plain_file, state_of_file, stored_log
@@ -12,10 +15,16 @@ from pipeline.terminal import counted
 _LAST_EVENTS = 10
 
 
+def advice_for(lake: OpenLake, build: Row) -> Advice:
+    if build["outcome"] == "failure":
+        lake.add_views()
+    return advise_all(lake.rows, [build], lake.user_rules)[0]
+
+
 def as_text(lake: OpenLake, build: Row) -> Iterator[str]:
     events = log_events(lake, build)
     phases = runs.phases(events, build["run"])
-    yield from account.verdict(build, lake.user_rules, phases)
+    yield from account.verdict(build, advice_for(lake, build), phases)
     state = state_of_file(lake, build)
     took = None if build["duration_s"] is None else f"took {account.duration(build['duration_s'])}"
     yield from account.facts(
@@ -27,6 +36,7 @@ def as_text(lake: OpenLake, build: Row) -> Iterator[str]:
             "labels": ", ".join(f"{key}={value}" for key, value in (build["labels"] or {}).items()),
             "build": _identity(lake, build),
             "log": build["path"] + (f"\nThe file {state}." if state else ""),
+            "since": _built_since(lake, build),
             "signature": build["signature"] and _signature(lake, build),
             "known": build["signature"] and _acknowledgement(lake, build),
         }
@@ -60,7 +70,7 @@ def as_markdown(lake: OpenLake, build: Row) -> Iterator[str]:
     ended = {"failure": "fails to build", "success": "builds", "incomplete": "did not finish building"}
     python = f" on Python {code(build['python'])}" if build["python"] else ""
     yield f"## {code(account.release(build))} {ended[build['outcome']]}{python}\n"
-    if build["transient"] or account.cause_is_cut_off(build):
+    if build["transient"] or cause_is_cut_off(build):
         yield "**This may be the builder's fault, and not the package's. Build it again before you report it.**\n"
     facts = {
         "Release": account.release(build),
@@ -126,6 +136,18 @@ def _identity(lake: OpenLake, build: Row) -> str:
     return f"{name} in archive {build['archive']}{run}"
 
 
+def _built_since(lake: OpenLake, build: Row) -> str | None:
+    if build["outcome"] != "failure" or not build["package"]:
+        return None
+    cures = lake.rows(f"SELECT unnest(cure) FROM _cured() WHERE {matching(build, 'package', 'log_id', 'run')}")
+    if not cures:
+        return None
+    (cure,) = lake.rows(f"FROM builds WHERE {matching(cures[0], 'log_id', 'run')}")
+    what = "It" if cure["version"] == build["version"] else f"Release {cure['version']}"
+    day = f" on {cure['date']}" if cure["date"] else ""
+    return f"{what} has built{day}: {account.build_name(cure)}"
+
+
 def _signature(lake: OpenLake, build: Row) -> str:
     (alike,) = lake.rows(f"""
         SELECT count(*) AS builds, count(DISTINCT package) AS packages, min(date) AS first, max(date) AS last
@@ -142,7 +164,6 @@ def _acknowledgement(lake: OpenLake, build: Row) -> str | None:
     signature = matching(build, "signature")
     if not lake.rows(f"FROM acknowledgements WHERE {signature}"):
         return None
-    lake.add_views()
     known = lake.rows(f"SELECT note, url, until, expired FROM known_issues WHERE {signature}")[0]
     until = f" until {known['until']}" if known["until"] else ""
     ended = ", which has passed" if known["until"] else " for a trouble that is over"

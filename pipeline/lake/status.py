@@ -26,7 +26,7 @@ _TIMES = """
     WITH dated AS (
         SELECT coalesce(builds.started_at, date, written_at) AS moment, date IS NULL AS undated,
                moment > least(finished_at, $now) + INTERVAL 14 HOUR AS in_future
-        FROM builds LEFT JOIN ingests USING (ingest_id) LEFT JOIN _file_times USING (log_id)
+        FROM builds LEFT JOIN ingests USING (ingest_id) LEFT JOIN _file_times() USING (log_id)
     )
     SELECT max(moment) FILTER (NOT in_future AND year(moment) > 0), count(*) FILTER (in_future),
            count(*) FILTER (undated),

@@ -1,20 +1,31 @@
 """The SQL that defines the views. It needs only the tables of schema.py, under their plain names."""
 
-import csv
+from functools import cache
 from importlib import resources
 from importlib.resources.abc import Traversable
+from string import Template
 from typing import TYPE_CHECKING
 
+from pipeline.lake import advice_sql
+from pipeline.lake.literals import literal as literal
 from pipeline.schema import TABLES
 
 if TYPE_CHECKING:
     import duckdb
 
 
+@cache
 def statements() -> list[str]:
-    """Scripts in dependency order: the numbered helpers, then the views, which build on tables and helpers alone."""
+    """Scripts in dependency order: helpers, the views on those, and then the same again for what builds on views."""
     folder = resources.files("pipeline") / "sql"
-    return [_apt_packages(folder / "apt_packages.csv"), *_scripts(folder / "helpers"), *_scripts(folder)]
+    expressions = advice_sql.expressions()
+    on_views = [*_scripts(folder / "cures/helpers"), *_scripts(folder / "cures")]
+    return [
+        *advice_sql.tables(),
+        *_scripts(folder / "helpers"),
+        *_scripts(folder),
+        *(Template(text).safe_substitute(expressions) for text in on_views),
+    ]
 
 
 def blank_database() -> "duckdb.DuckDBPyConnection":
@@ -33,25 +44,9 @@ def script(name: str) -> str:
     return (resources.files("pipeline") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
 
 
-def literal(text: str) -> str:
-    """The text as an SQL string."""
-    return "'" + text.replace("'", "''") + "'"
-
-
 def _scripts(folder: Traversable) -> list[str]:
     files = sorted(folder.iterdir(), key=lambda file: file.name)
     return [file.read_text(encoding="utf-8") for file in files if file.name.endswith(".sql")]
-
-
-def _apt_packages(file: Traversable) -> str:
-    """The data file as a view that holds its rows, since piplake.duckdb must work where piplake is not installed."""
-    rows = list(csv.DictReader(file.read_text(encoding="utf-8").splitlines()))
-    # One string a column binds many times faster than a VALUES list.
-    columns = ", ".join(
-        f"unnest(string_split({literal(','.join(row[name] for row in rows))}, ',')) AS {name}"
-        for name in ("error_class", "subject", "apt_package")
-    )
-    return f"CREATE OR REPLACE VIEW _apt_packages AS SELECT {columns};"
 
 
 def table_views(patterns: dict[str, list[str]], lake_format: int, guard: str = "") -> list[str]:

@@ -59,9 +59,10 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
     }
 
 
-_RATES = (
-    "SELECT * EXCLUDE (archive, package, platform, tool, label, label_2, label_3), successes + failures AS finished"
-)
+_RATES = """
+    SELECT * EXCLUDE (archive, package, platform, tool, label, label_2, label_3, backend, failed_phase, subject),
+        successes + failures AS finished
+"""
 _LAKE = """
     SELECT count(*) AS builds, count(*) - count(date) AS undated, count(date) - count(_trusted(date)) AS wrong_clock,
         count(*) FILTER (dated_by_file) AS dated_by_file, count(DISTINCT archive) AS archives

@@ -4,7 +4,7 @@ CASE WHEN day BETWEEN DATE '2008-01-01' AND make_timestamp(epoch_us(now()))::DAT
 
 -- Every build, and whether it failed through the farm's trouble, which a retry may cure. The rule that named the cause
 -- says so, or else its category. A full disk cuts a log short, so that it shows no cause at all.
-CREATE OR REPLACE VIEW _blamed AS
+CREATE OR REPLACE MACRO _blamed() AS TABLE
 SELECT
     *,
     outcome = 'failure' AND coalesce(
@@ -17,12 +17,12 @@ FROM builds;
 
 -- Builds that name a package, each with a number that puts it in order: by time, then by the farm's id, then by run.
 -- Undated logs come first, as they are from pips before 19. So do those from a wrong clock.
-CREATE OR REPLACE VIEW _attempts AS
+CREATE OR REPLACE MACRO _attempts() AS TABLE
 SELECT
     *,
     (CASE WHEN _trusted(date) IS NULL THEN 0 ELSE epoch_ms(coalesce(started_at, date::TIMESTAMP)) END::HUGEINT << 64)
         + (coalesce(build_id, 0)::HUGEINT << 20) + run AS sequence
-FROM _blamed
+FROM _blamed()
 WHERE package IS NOT NULL;
 
 -- Is one sequence later than another? Where either has no time, the farm's ids tell, if both have one.

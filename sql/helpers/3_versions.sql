@@ -1,6 +1,6 @@
 -- Every version in the lake, ranked as PEP 440 orders them. Parsing each once is far cheaper than once a build.
 -- Text that is no such version ranks below all that is.
-CREATE OR REPLACE VIEW _versions AS
+CREATE OR REPLACE MACRO _versions() AS TABLE
 WITH spellings AS (
     SELECT version FROM builds UNION SELECT version FROM requirements
 ),

@@ -5,11 +5,11 @@ coalesce(platform = failed_platform, true) AND coalesce(from_source OR NOT faile
 
 -- Failed builds whose release has not succeeded since, at that farm and on that Python.
 -- Where a failure's Python is unknown, a later success on any Python closes it.
-CREATE OR REPLACE VIEW _open_failures AS
+CREATE OR REPLACE MACRO _open_failures() AS TABLE
 SELECT failed.*
-FROM (SELECT * FROM _attempts WHERE outcome = 'failure') AS failed
+FROM (SELECT * FROM _attempts() WHERE outcome = 'failure') AS failed
 ANTI JOIN (
-    SELECT archive, package, version, python, platform, from_source, sequence FROM _attempts WHERE outcome = 'success'
+    SELECT archive, package, version, python, platform, from_source, sequence FROM _attempts() WHERE outcome = 'success'
 ) AS built
     ON built.archive = failed.archive
     AND built.package = failed.package
@@ -19,15 +19,15 @@ ANTI JOIN (
     AND _like_work(built.platform, built.from_source, failed.platform, failed.from_source);
 
 -- Why each release still fails on each Python: its last failure. Trouble at the farm does not hide an earlier cause.
-CREATE OR REPLACE VIEW _failing_releases AS
+CREATE OR REPLACE MACRO _failing_releases() AS TABLE
 SELECT *
-FROM _open_failures
+FROM _open_failures()
 QUALIFY row_number() OVER (
     PARTITION BY archive, package, version, python ORDER BY farm_trouble, sequence DESC, log_id
 ) = 1;
 
 -- Every success that the lake knows of. The farm's table also has those with no log, such as wheels imported by hand.
-CREATE OR REPLACE VIEW _wheels AS
+CREATE OR REPLACE MACRO _wheels() AS TABLE
 SELECT archive, package, version FROM builds WHERE outcome = 'success'
 UNION ALL
 SELECT archive, package, version FROM farm_builds WHERE status;

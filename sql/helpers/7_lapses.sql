@@ -3,12 +3,12 @@ CREATE OR REPLACE MACRO _calm_days() AS 2;
 
 -- An acknowledgement of the farm's own trouble, given with no end date, is of that one trouble and not of the next.
 -- One row per such signature whose trouble is over, with the last day on which it counts as known.
-CREATE OR REPLACE VIEW _lapses AS
+CREATE OR REPLACE MACRO _lapses() AS TABLE
 WITH failures AS (
     SELECT
         signature, date, count(*) AS failures, bool_and(farm_trouble) AS farm_trouble,
         bool_or(read.started_at <= acknowledged_at) AS was_seen
-    FROM _blamed
+    FROM _blamed()
     JOIN (SELECT signature, acknowledged_at FROM acknowledgements WHERE until IS NULL) USING (signature)
     LEFT JOIN (SELECT ingest_id, started_at FROM ingests) AS read USING (ingest_id)
     WHERE outcome = 'failure' AND _trusted(date) IS NOT NULL

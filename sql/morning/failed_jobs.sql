@@ -13,7 +13,7 @@ outside AS (
     SELECT jobs.*, _trusted(coalesce(date, written_at::DATE)) AS day
     FROM jobs
     LEFT JOIN inside USING (log_id)
-    LEFT JOIN _file_times USING (log_id)
+    LEFT JOIN _file_times() USING (log_id)
     WHERE has_failed_build IS NOT TRUE
 )
 SELECT

@@ -1,6 +1,6 @@
 -- What the other files of this folder share. _day() is the day that is judged; NULL in a lake without dates.
 CREATE TEMP TABLE _lapsed AS
-SELECT * FROM _lapses WHERE EXISTS (FROM acknowledgements WHERE until IS NULL);
+SELECT * FROM _lapses() WHERE EXISTS (FROM acknowledgements WHERE until IS NULL);
 
 CREATE TEMP VIEW _known AS
 SELECT signature FROM acknowledgements ANTI JOIN _lapsed USING (signature) WHERE coalesce(until >= _day(), true);
@@ -29,7 +29,7 @@ FROM (
         count(*) AS failures,
         count(*) FILTER (farm_trouble) AS farm_failures,
         arg_max(_sample(archive, build_id, log_id, run, path, package, version, evidence), (log_id, run)) AS sample
-    FROM _blamed
+    FROM _blamed()
     WHERE outcome = 'failure' AND (_day() IS NULL OR date BETWEEN _day() - 35 AND _day())
     GROUP BY archive, date, error_class, signature
 );

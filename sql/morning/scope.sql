@@ -10,7 +10,7 @@ SELECT *, false AS dated_by_file FROM memory.main.builds WHERE date IS NOT NULL
 UNION ALL
 SELECT undated.* REPLACE (written_at AS started_at, written_at::DATE AS date), written_at IS NOT NULL
 FROM (FROM memory.main.builds WHERE date IS NULL) AS undated
-LEFT JOIN (FROM _file_times WHERE _trusted(written_at::DATE) IS NOT NULL) USING (log_id);
+LEFT JOIN (FROM _file_times() WHERE _trusted(written_at::DATE) IS NOT NULL) USING (log_id);
 
 CREATE TEMP VIEW builds AS
 SELECT * FROM _all_builds WHERE _in_scope(archive, date);
@@ -27,7 +27,7 @@ FROM memory.main.farm_builds
 WHERE _in_scope(archive, NULL::DATE);
 
 -- Advice is followed today, whatever day it is about, so it must know of the wheels that were built since.
-CREATE TEMP VIEW _wheels AS
+CREATE TEMP MACRO _wheels() AS TABLE
 SELECT archive, package, version FROM memory.main.builds WHERE outcome = 'success'
 UNION ALL
 SELECT archive, package, version FROM memory.main.farm_builds WHERE status;

@@ -12,7 +12,7 @@ causes AS (
         archive, builder, error_class, signature,
         count(*) AS alike,
         arg_max(_sample(archive, build_id, log_id, run, path, package, version, evidence), (log_id, run)) AS sample
-    FROM _with_builders
+    FROM _with_builders()
     WHERE outcome = 'failure' AND date = _day()
     GROUP BY archive, builder, error_class, signature
 ),

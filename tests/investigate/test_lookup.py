@@ -52,7 +52,7 @@ def test_a_build_is_named_by_id_package_or_path(folder, monkeypatch, arguments, 
 def test_json_is_the_row_as_sql_prints_it_and_its_log_id_names_it(folder):
     (row,) = ask(folder / "lake", "sql", "--format", "json", "FROM builds WHERE build_id = 1").json
 
-    assert ask(folder / "lake", "show", row["log_id"], "--json").json == row
+    assert row.items() <= ask(folder / "lake", "show", row["log_id"], "--json").json.items()
 
 
 @pytest.mark.parametrize(

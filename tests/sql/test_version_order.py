@@ -25,7 +25,7 @@ VERSION = st.tuples(
 
 
 def ranks(versions):
-    return dict(ask("SELECT version, version_rank FROM _versions", [built(f"a=={version}") for version in versions]))
+    return dict(ask("SELECT version, version_rank FROM _versions()", [built(f"a=={version}") for version in versions]))
 
 
 @settings(derandomize=True, deadline=None, max_examples=15, database=None)

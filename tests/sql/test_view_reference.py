@@ -68,16 +68,16 @@ def test_the_views_need_no_polars():
 
 
 def test_a_subject_maps_to_one_debian_package():
-    rows = list(csv.DictReader((REPOSITORY / "sql/apt_packages.csv").read_text().splitlines()))
+    rows = list(csv.DictReader((REPOSITORY / "pipeline/advice/debian.csv").read_text().splitlines()))
 
     assert len({(row["error_class"], row["subject"].lower()) for row in rows}) == len(rows)
     assert len({row["apt_package"] for row in rows}) >= 200
     assert all(re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", row["apt_package"]) for row in rows)
-    assert ask("FROM _apt_packages", []) == [(row["error_class"], row["subject"], row["apt_package"]) for row in rows]
+    assert ask("FROM _apt_packages()", []) == [(row["error_class"], row["subject"], row["apt_package"]) for row in rows]
 
 
 def test_no_debian_name_is_tied_to_one_release_s_python_boost_or_java():
-    names = dict(ask("SELECT subject, apt_package FROM _apt_packages", []))
+    names = dict(ask("SELECT subject, apt_package FROM _apt_packages()", []))
 
     assert names["Python.h"] == "python3-dev"
     assert [name for name in names.values() if re.search(r"python3\.\d|boost.*\d|openjdk", name)] == []

@@ -1,0 +1,102 @@
+"""Advice fits the failure's system, tool and Python, and log text never becomes shell."""
+
+import shlex
+import tomllib
+from importlib.resources import files
+
+import pytest
+from view_rows import database, failed
+
+from pipeline.advice import advise
+from pipeline.advice.entries import entries, rows
+
+PIN = {"error_class": "removed_api", "subject": "pkg_resources"}
+HEADER = {"error_class": "missing_header", "subject": "libpq-fe.h"}
+MODULE = {"error_class": "missing_module", "subject": "yaml"}
+WRITES = "echo 'setuptools<82' > build-constraints.txt"
+CASES = [
+    (HEADER | {"system": "debian"}, ["apt install libpq-dev"]),
+    (HEADER | {"system": "alpine"}, ["apk add libpq-dev"]),
+    (HEADER | {"system": "fedora"}, ["dnf install libpq-devel"]),
+    (HEADER | {"platform": "macosx_14_0_arm64"}, ["brew install libpq"]),
+    (HEADER | {"system": "windows"}, []),
+    (HEADER | {"system": "suse"}, []),
+    (HEADER | {"tool": "conda-build"}, []),
+    (HEADER | {"tool": "cibuildwheel", "system": "debian"}, []),
+    (HEADER | {"subject": "longintrepr.h", "python": "3.12"}, ['pip install "demo>1.0"']),
+    (HEADER | {"subject": "Python.h", "python": "3.12", "system": "debian"}, ["apt install python3.12-dev"]),
+    ({"error_class": "missing_tool", "subject": "yarn"}, ["npm install --global yarn"]),
+    (PIN | {"pip_version": "25.3"}, [WRITES, "pip install --build-constraint build-constraints.txt demo==1.0"]),
+    (
+        PIN | {"pip_version": "23.0.1"},
+        [WRITES, "PIP_CONSTRAINT=build-constraints.txt pip install --use-pep517 demo==1.0"],
+    ),
+    (PIN | {"tool": "uv"}, [WRITES, "uv pip install --build-constraint build-constraints.txt demo==1.0"]),
+    (PIN | {"tool": "rpmbuild"}, []),
+    (MODULE, ["pip install setuptools wheel pyyaml", "pip install --no-build-isolation demo==1.0"]),
+    (MODULE | {"backend": "flit"}, ["pip install flit-core pyyaml", "pip install --no-build-isolation demo==1.0"]),
+    (MODULE | {"subject": "demo"}, []),
+    (MODULE | {"subject": "_version"}, []),
+]
+
+
+def failure(facts):
+    return failed() | {"evidence": "", "error_category": "other"} | facts
+
+
+@pytest.mark.parametrize(("facts", "commands"), CASES)
+def test_the_commands_fit_the_system_and_the_tool(facts, commands):
+    assert advise(failure(facts)).commands == commands
+
+
+def test_the_view_gives_the_commands_that_explain_does():
+    builds = [failure(facts) | {"archive": str(number)} for number, (facts, _) in enumerate(CASES)]
+
+    in_view = dict(database(builds).sql("SELECT archive, command FROM fixes").fetchall())
+
+    countable = [build for build in builds if advise(build).action != "newer"]
+    assert [in_view.get(build["archive"]) for build in countable] == [
+        " && ".join(advise(build).commands) or None for build in countable
+    ]
+
+
+def test_every_class_has_a_hint():
+    classes = tomllib.loads(files("pipeline.classify").joinpath("classes.toml").read_text())
+
+    assert [name for name in classes if not advise(failure({"error_class": name})).hint] == []
+    assert {name for cure in entries("cure") for name in cure.get("classes", [])} <= set(classes)
+
+
+def test_every_other_system_s_name_stands_for_a_debian_one():
+    on_debian = {row["apt_package"] for row in rows("debian", "error_class", "subject").values()}
+
+    assert {name for (name,) in rows("other_systems", "debian")} <= on_debian
+
+
+@pytest.mark.parametrize(
+    "text", ["a; touch x", "$(touch x)", "-r/etc/x", "a'b", "a\ntouch x", "a`touch x`", "{wanted}"]
+)
+@pytest.mark.parametrize("column", ["package", "version", "python", "subject", "backend", "failed_requirement"])
+def test_log_text_stays_out_of_commands_unless_it_is_a_plain_word(text, column):
+    for facts, _ in CASES:
+        advice = advise(failure(facts | {column: text}), suspect=f"{text}<1", newer=text)
+
+        assert all(text not in word for command in advice.commands for word in [command, *shlex.split(command)])
+
+
+def test_a_package_for_another_system_gets_its_marker():
+    advice = advise(failure({"error_class": "platform_unsupported", "evidence": "No module named 'winreg'"}))
+
+    assert "`demo; sys_platform == 'win32'`" in advice.hint
+
+
+def test_a_release_that_has_built_is_named():
+    advice = advise(failure({"error_class": "removed_api", "subject": "imp", "python": "3.13"}), newer="2.1")
+
+    assert advice.commands == ["pip install demo==2.1"]
+
+
+def test_the_hint_of_a_user_s_rule_wins():
+    rules = '[[rule]]\nid = "mine"\nhint = "Start the {licence} server."'
+
+    assert advise(failure({"rule_id": "mine"}), rules).hint == "Start the {licence} server."
