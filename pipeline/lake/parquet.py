@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 from collections import defaultdict
 from functools import cache
 from typing import IO, Any, NamedTuple
@@ -23,6 +24,7 @@ LIMITS = defaultdict(
     events=Limits(200_000, 2_000_000, small_files_a_month=4),  # the dearest to merge
     requirements=Limits(200_000, 2_000_000),
 )
+_IDS = ("log_id", "build_id", "content_hash", "mtime_ns")
 
 
 def write_parquet(table: str, rows: pl.LazyFrame, target: IO[bytes]) -> None:
@@ -49,5 +51,16 @@ def _arrow_schemas(table: str) -> list[tuple[str, str]]:
 
     plain = pl.DataFrame(schema=polars_schema(table)).to_arrow().schema
     month = pa.field("month", pa.dictionary(pa.int32(), pa.string()))
-    schemas = (plain.set(plain.get_field_index("month"), month), plain)
+    for_pyarrow = plain.set(plain.get_field_index("month"), month)
+    schemas = (for_pyarrow.with_metadata({"pandas": _for_pandas(table)}), plain)
     return [("ARROW:schema", base64.b64encode(schema.serialize()).decode()) for schema in schemas]
+
+
+def _for_pandas(table: str) -> str:
+    """Without this, pandas makes floats of an id column that has a NULL, and rounds the ids."""
+    columns = [
+        {"name": name, "field_name": name, "pandas_type": "int64", "numpy_type": "Int64", "metadata": None}
+        for name in polars_schema(table)
+        if name in _IDS
+    ]
+    return json.dumps({"index_columns": [], "column_indexes": [], "columns": columns})
