@@ -6,7 +6,7 @@ import pytest
 import zstandard as zstd
 
 from pipeline.errors import PiplakeError
-from pipeline.farm import cells
+from pipeline.farm import csv_rows
 from pipeline.farm.csv_rows import read_farm_csv
 from pipeline.schema import polars_schema
 
@@ -40,7 +40,7 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(cells, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(csv_rows, "_ROWS_A_BLOCK", 30)
 
 
 def each_line(change):
@@ -54,6 +54,7 @@ SAME_TABLE = {
     "zstd, two frames": zstd.compress(HEADER.encode()) + zstd.compress(BODY.encode()),
     "BOM and CRLF": "\ufeff" + TABLE.replace("\n", "\r\n"),
     "BOM, no header": "\ufeff" + BODY,
+    "UTF-16": TABLE.encode("utf-16"),
     "CR": TABLE.replace("\n", "\r"),
     "no final newline": TABLE.rstrip(),
     "semicolons": "sep=;\n" + TABLE.replace(",", ";"),
@@ -74,8 +75,10 @@ SAME_TABLE = {
 def test_every_form_of_the_table_gives_the_same_rows(read, content):
     rows = read(content)
 
-    assert rows.rows() == ROWS
-    assert list(rows.schema.items()) == list(polars_schema("farm_builds").items())[1:-1]
+    assert rows.select(list(GOOD)).rows() == ROWS
+    assert list(rows.schema.items()) == [
+        pair for pair in polars_schema("farm_builds").items() if pair[0] not in ("archive", "month")
+    ]
 
 
 EVENING = datetime(2025, 3, 22, 23, 41)
@@ -156,8 +159,14 @@ def test_a_value_that_is_wrong_or_has_lost_something_is_named_with_its_line(read
     [
         ("", "the file is empty"),
         ("<html>502 Bad Gateway</html>", "line 1: .* is neither a header nor a row"),
-        (TABLE.encode("utf-16"), "UTF-8"),
-        (TABLE.replace("duration", "time"), "line 1: the header has no column duration"),
+        (TABLE.replace("status", "result"), "line 1: the header has no column status"),
+        ("log,status\na.log,ok\n", "line 1: the header has no column path or build_id"),
+        ("path,status\na.log,ok\n\nb.log,flaky\n", "line 4: status 'flaky' is not a known status"),
+        ("path,status\na.log,0\n", "line 2: status '0' is not a known status\n.*exit_code"),
+        ("path,exit_code\na.log,killed\n", "line 2: exit_code 'killed'"),
+        ("path,status\n,ok\n", "line 2: path is empty"),
+        ("path,status,python\na.log,ok,3.1\n", "line 2: python '3.1'"),
+        ("path,status,duration\na.log,ok,12:34\n", "line 2: duration '12:34'"),
         (HEADER.replace("\n", ",status\n") + BODY, "2 columns named status"),
         (TABLE + "9,numpy,1.0", "line 4: built_by is missing"),
         (TABLE + row(abi_tag="cp313")[:-2], "line 4: abi_tag 'cp31' is not a whole ABI tag"),
@@ -165,7 +174,7 @@ def test_a_value_that_is_wrong_or_has_lost_something_is_named_with_its_line(read
         (TABLE + row().rstrip() + row(), "line 4: the row has more cells"),
         (TABLE + '9,"numpy,1.0\n' + BODY, "line 4: the quotes do not pair up"),
         (row(build_id="x7") + BODY, "line 1: build_id 'x7'"),
-        ("6,numpy\n" + BODY, "line 1: version is missing"),
+        ("6,numpy\n" + BODY, "line 1: built_by is missing"),
         (TABLE.encode().replace(b"lxml", b"lx\xe9"), "line 3: package"),
         (gzip.compress(TABLE.encode())[:-9], "cut short or corrupt"),
         (zstd.compress(TABLE.encode())[:-9], "cut short or corrupt"),
@@ -208,3 +217,41 @@ def test_a_much_later_row_settles_the_order_of_day_and_month(read, small_blocks,
 def test_dates_in_both_orders_are_refused(read):
     with pytest.raises(PiplakeError, match=r"line 3: built_at '02/13/2024 10:00' is not a date with the day first"):
         read(HEADER + row(built_at="13/02/2024 10:00") + row(built_at="02/13/2024 10:00"))
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "read_as"),
+    [
+        ("Status", "PASSED", {"status": True, "timed_out": False}),
+        ("status", "errored", {"status": False, "timed_out": False}),
+        ("status", "Timed Out", {"status": False, "timed_out": True}),
+        ("Exit Code", "0", {"status": True}),
+        ("exit_code", "1", {"status": False}),
+        ("exit_code", "-9", {"status": False}),
+    ],
+)
+def test_a_status_is_a_usual_word_or_an_exit_code(read, column, text, read_as):
+    assert read(f"path,{column}\na.log,{text}\n").select(list(read_as)).to_dicts() == [read_as]
+
+
+@pytest.mark.parametrize(
+    ("column", "text", "read_as"),
+    [
+        ("built_at", "2025-03-22", {"built_at": datetime(2025, 3, 22)}),
+        ("built_at", "1742686860", {"built_at": EVENING}),
+        ("built_at", "", {"built_at": None}),
+        ("duration", "12.5", {"duration": 12.5}),
+        ("duration", "3m20s", {"duration": 200}),
+        ("duration", "n/a", {"duration": None}),
+        ("built_by", "7", {"built_by": 7, "labels": None}),
+        ("built_by", "pi-07", {"built_by": None, "labels": {"builder": "pi-07"}}),
+        ("Distro", "Focal", {"labels": {"distro": "Focal"}}),
+        ("distro", "", {"labels": None}),
+        ("^(a|b)$", "x", {"labels": {"^(a|b)$": "x"}}),
+        ("build_id", "run-17", {"build_id": None, "labels": {"build_id": "run-17"}}),
+        ("api_token", "hunter2hunter2", {"labels": {"api_token": "****"}}),
+        ("index", "https://bot:hunter2@index.example/", {"labels": {"index": "https://bot:****@index.example/"}}),
+    ],
+)
+def test_any_farms_table_may_leave_cells_empty_and_its_other_columns_are_labels(read, column, text, read_as):
+    assert read(f"path,status,{column}\na.log,ok,{text}\n").select(list(read_as)).to_dicts() == [read_as]
