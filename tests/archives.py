@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -27,6 +28,10 @@ def log(number=1, day="2025-03-01", fails=False):
     """The log of package pkgNUMBER."""
     text = failed_build(traceback("ModuleNotFoundError: No module named 'numpy'")) if fails else good_build()
     return text.replace("demo", f"pkg{number}").replace("k2v8", f"{number:04}").replace("2025-03-01", day).encode()
+
+
+def undated(content):
+    return re.sub(rb"(?m)^\S+ ", b"", content)
 
 
 def id_path(build_id, extension=".txt.gz"):

@@ -13,18 +13,19 @@ from pipeline.terminal import counted
 
 
 def import_builds(
-    csv: Annotated[Path, typer.Argument(metavar="CSV", help="The farm's builds table, whole or only new rows.")],
+    csv: Annotated[Path, typer.Argument(metavar="CSV", help="The farm's table, keyed by path or build_id.")],
     lake: Lake = DEFAULT_LAKE,
     archive: Archive = DEFAULT_ARCHIVE,
     as_json: Json = False,
     restore: Annotated[bool, typer.Option("--restore", help="Also load the rows that piplake forget removed.")] = False,
 ) -> None:
-    """Load the farm's builds table, which gives the Python version and date that some logs lack.
+    """Load the farm's own table of results, so that each build has the farm's verdict.
 
     \b
-    piplake import-builds builds.csv.gz
+    piplake import-builds results.csv
+    piplake import-builds builds.csv.gz --archive piwheels
     """
-    from pipeline.farm.import_builds import import_builds
+    from pipeline.ingest.import_builds import import_builds
 
     summary = import_builds(csv, lake, archive, restore)
     if as_json:
@@ -34,5 +35,7 @@ def import_builds(
         f"{counted(summary.rows, 'row')} read: {summary.added:,} added, {summary.changed:,} changed. "
         f"{counted(summary.builds_updated, 'build')} updated."
     )
+    if summary.waiting:
+        print(f"Kept: {counted(summary.waiting, 'row')} with no log in the lake yet, waiting for a later ingest.")
     if summary.forgotten:
         print(f"Left out: {counted(summary.forgotten, 'forgotten row')}, which --restore would load.")

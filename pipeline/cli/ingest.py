@@ -24,14 +24,15 @@ _ALLOCATOR = "narenas:1,oversize_threshold:0,dirty_decay_ms:3000,background_thre
 
 def ingest(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Folders, logs, tar bundles or s3://bucket/prefix.")
+        list[str], typer.Argument(metavar="SOURCE...", help="Folders, logs, bundles or s3://bucket/prefix.")
     ],
     lake: Lake = DEFAULT_LAKE,
     workers: Workers = None,
     archive: Archive = DEFAULT_ARCHIVE,
     as_json: Json = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit 3 if a file was too large, or unreadable and over an hour old.")
+        bool,
+        typer.Option("--strict", help="Exit 3 if no file was a log, or one was too large, or unreadable for an hour."),
     ] = False,
     rules: Rules = None,
     max_log_mib: MaxLogMib = DEFAULT_MAX_LOG_MIB,
@@ -50,6 +51,14 @@ def ingest(
     restore: Annotated[
         bool, typer.Option("--restore", help="Also read the files here that piplake forget removed.")
     ] = False,
+    date_from_file: Annotated[
+        bool | None,
+        typer.Option(
+            "--date-from-file/--no-date-from-file",
+            help="Date a build that shows no date by its file's day. The lake remembers it.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Read the logs that are new or changed into the lake.
 
@@ -81,14 +90,20 @@ def ingest(
             path_pattern=path_pattern,
             labels=_labels(label or []),
             restore=restore,
+            date_from_file=date_from_file,
         )
     print(json.dumps(asdict(summary)) if as_json else _account(summary))
-    if strict and summary.overdue:
-        print(
-            f"error: {counted(summary.overdue, 'file')} could not be read. piplake status gives the reasons.",
-            file=sys.stderr,
-        )
+    if strict and (fault := _fault(summary)):
+        print(f"error: {fault}. piplake status gives the reasons.", file=sys.stderr)
         raise typer.Exit(3)
+
+
+def _fault(summary: "IngestSummary") -> str | None:
+    if summary.overdue:
+        return f"{counted(summary.overdue, 'file')} could not be read"
+    if summary.files["not_a_log"] and summary.set_aside == sum(summary.files.values()):
+        return f"read {counted(summary.set_aside, 'file')}, and not one was a log"
+    return None
 
 
 def _labels(given: list[str]) -> dict[str, str]:
@@ -106,6 +121,9 @@ def _account(summary: "IngestSummary") -> str:
         f"Speed:  {summary.unpacked_bytes / 1e6:,.1f} MB unpacked in {summary.seconds:.1f} s "
         f"({summary.unpacked_mb_per_s:,.0f} MB/s, {summary.files_per_s:,.0f} files/s)",
     ]
+    if summary.failed_outside_builds:
+        jobs = counted(summary.failed_outside_builds, "job")
+        lines.insert(2, f"Jobs:   {jobs} failed outside any Python build. See logs.outcome and logs.failed_step.")
     if summary.same_name_other_content:
         lines.append(
             f"Kept both: {counted(summary.same_name_other_content, 'log')} with the path or build id of another, "

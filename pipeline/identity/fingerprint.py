@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _HEAD_LENGTHS = (64, 512, 4096, 32768)
+# The sizes that logs.head_hashes can have.
+HEAD_HASH_SIZES = range(0, 4 * len(_HEAD_LENGTHS) + 1, 4)
 _BUILD_ID = r"/([0-9]{4}/[0-9]{4}/[0-9]{4})(?:\.[^/]*)?$"
 
 
@@ -25,9 +27,9 @@ def log_id(archive: str, build_id: int | None, content: int | None) -> int:
     return content_hash(f"{archive}\0{build_id}\0{content}".encode())
 
 
-def labelled_log_id(taken: int, labels: str) -> int:
-    """For a log that differs from the one with the id `taken` by the labels of its path alone."""
-    return content_hash(f"{taken}\0{labels}".encode())
+def twin_log_id(taken: int, mark: str) -> int:
+    """For a log with the bytes of the one that has the id `taken`. Its `mark` is its path, or its path's labels."""
+    return content_hash(f"{taken}\0{mark}".encode())
 
 
 def build_id(path: "pl.Expr") -> "pl.Expr":

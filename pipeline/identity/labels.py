@@ -3,8 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from pipeline.errors import UsageError
+from pipeline.identity.places import BUNDLE_IN_PATH, unpacked, unrotated
+from pipeline.identity.verdicts import STATUS_WORDS
+from pipeline.secrets import masked_text
 
 Labels = dict[str, str]
 
@@ -35,9 +39,29 @@ class PathPattern:
     def __bool__(self) -> bool:
         return self._regex is not None
 
+    @property
+    def gives_verdicts(self) -> bool:
+        return self._regex is not None and "outcome" in self._regex.groupindex
+
     def labels(self, path: str) -> Labels:
-        match = self._regex.search(path) if self._regex else None
-        return {key: value for key, value in match.groupdict().items() if value} if match else {}
+        """A pattern that was written for plain files also reads them once they are packed or rotated."""
+        if not self._regex:
+            return {}
+        match = self._regex.search(path)
+        if not match or (BUNDLE_IN_PATH.search(path) and any(map(BUNDLE_IN_PATH.search, match.groups("")))):
+            plainer = unpacked(path)
+            match = self._regex.search(plainer) or match or self._regex.search(unrotated(plainer))
+        return masked_labels({key: value for key, value in match.groupdict().items() if value}) if match else {}
+
+
+def masked_labels(labels: Mapping[str, str]) -> Labels:
+    return {key: _masked(key, value) for key, value in labels.items()}
+
+
+@lru_cache(maxsize=1 << 16)
+def _masked(key: str, value: str) -> str:
+    """As in KEY=VALUE, since the key may say that the value is a secret."""
+    return masked_text(f"{key}={value}").removeprefix(f"{key}=")
 
 
 def check_labels(labels: Mapping[str, str]) -> None:
@@ -47,9 +71,11 @@ def check_labels(labels: Mapping[str, str]) -> None:
             raise UsageError(f"the label {key!r}: {value!r} is not text\nNothing was written.")
         if not (_KEY.fullmatch(key) and value.strip() and value.isprintable()):
             raise UsageError(
-                f"{f'{key}={value}' if value else key!a} is not a label\n"
+                f"{f'{key}={_masked(key, value)}' if value else key!a} is not a label\n"
                 "Nothing was written. Write KEY=VALUE, such as toolchain=gcc14, with one word as the key."
             )
+        if key == "outcome" and value.strip().lower() not in STATUS_WORDS:
+            raise UsageError(f"{value} is not an outcome\nNothing was written. Write success, failure or timeout.")
 
 
 def as_json(labels: Mapping[str, str]) -> str | None:

@@ -20,3 +20,4 @@ class Call(NamedTuple):
     pattern: PathPattern | None  # None for the one that the lake remembers
     labels: Mapping[str, str]
     restore: bool
+    date_from_file: bool | None  # None for what the lake remembers

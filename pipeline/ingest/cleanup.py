@@ -2,8 +2,11 @@
 
 import polars as pl
 
-from pipeline.ingest.file_checks import FileChecks
-from pipeline.ingest.writing import BatchWriter
+from pipeline.ingest.known_logs import is_related
+from pipeline.ingest.moving import LogMover
+from pipeline.ingest.writing import with_sources
+from pipeline.lake import old_formats
+from pipeline.lake.file_checks import FileChecks
 from pipeline.lake.forget import is_under, remove_logs
 from pipeline.lake.tables import among
 from pipeline.lake.writer import Writer
@@ -11,12 +14,26 @@ from pipeline.schema import UNDATED
 
 
 def drop_misread_logs(lake: Writer, archive: str, sources: set[str], files: FileChecks) -> None:
-    """Format 1's reader took a tar with a volume label, or an lz4 file, for a log's text. This run reads them anew."""
-    suspect = pl.col("reader").is_null() & pl.col("path").str.contains(r"\.(?:tar|tar\.\w+|tgz|lz4)$")
-    rows = lake.scan("logs").filter(suspect, archive=archive).drop_nulls("log_id").collect()
+    """So that this run reads them anew."""
+    rows = lake.scan("logs").filter(old_formats.may_be_misread(), archive=archive).drop_nulls("log_id").collect()
     if not rows.is_empty():
         rows = rows.filter(is_under(sources))
         remove_logs(lake, rows.filter(files.are_as_seen(rows)))
+
+
+def judge_old_rows(lake: Writer, archive: str, sources: set[str], mover: LogMover) -> bool:
+    """Decides anew which log is which, for the rows that older rules judged. Says whether there were any."""
+    old, found = old_formats.was_judged_by_older_rules() & (pl.col("archive") == archive), False
+    months = lake.scan("logs").filter(old).select("month").unique().collect()["month"]
+    for month in months.sort():
+        rows = lake.scan("logs", [month]).filter(old).collect().filter(is_under(sources))
+        if not rows.is_empty():
+            lake.remove("logs", old & among("path", rows["path"]), [month])
+            lake.append("logs", rows := with_sources(rows, sources))
+            rows = mover.with_origins(rows.drop_nulls("log_id"))
+            mover.recheck(rows.filter(is_related() | pl.col("grown_from").is_not_null()).sort("content_hash"))
+            found = True
+    return found
 
 
 def drop_past_problems(lake: Writer, archive: str, sources: set[str], files: FileChecks) -> None:
@@ -32,11 +49,11 @@ def drop_past_problems(lake: Writer, archive: str, sources: set[str], files: Fil
     lake.remove("logs", earlier & among("path", past["path"]), [UNDATED])
 
 
-def follow_copies(lake: Writer, archive: str, files: FileChecks, batches: BatchWriter) -> None:
+def follow_copies(lake: Writer, archive: str, files: FileChecks, mover: LogMover) -> None:
     """Where a log's file has gone and a copy remains, the copy stands for the log."""
     copied = lake.scan("logs").filter(archive=archive, status="duplicate").select("month").unique().collect()
     for month in copied["month"]:
         logs = lake.scan("logs", [month]).filter(archive=archive)
         copies = logs.filter(status="duplicate").select("log_id")
         main_files = logs.filter(status="ingested").join(copies, on="log_id", how="semi").collect()
-        batches.recheck(main_files.remove(files.are_as_seen(main_files)))
+        mover.recheck(main_files.remove(files.are_as_seen(main_files)))

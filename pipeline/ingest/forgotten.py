@@ -1,11 +1,20 @@
 """Keeps what piplake forget removed from coming back, unless the user asks for it."""
 
+from collections import defaultdict
+
 import polars as pl
 
 from pipeline.identity.labels import PathPattern
+from pipeline.identity.places import Place
 from pipeline.lake.forget import is_under, note_as_forgotten
 from pipeline.lake.tables import among
 from pipeline.lake.writer import Writer
+from pipeline.schema import UNDATED
+
+# A file just read, and the path of the forgotten one that it is.
+_PAIRS = pl.Schema(
+    {"log": pl.UInt32, "content_hash": pl.Int64, "by_date": pl.Boolean, "path": pl.String, "path_right": pl.String}
+)
 
 
 def restore(lake: Writer, archive: str, sources: set[str]) -> None:
@@ -28,7 +37,15 @@ def without_forgotten(
     # A bundle that is read again also brings the members that gave no content.
     no_content = forgotten.filter(pl.col("content_hash").is_null(), among("path", read["path"])).collect()
     unread = read.join(no_content, on=["path", "size", "mtime_ns"])
-    elsewhere = _same_logs(read, same_content.filter("by_date"), pattern)
+    # A file that the farm's table names is a build of its own, and so are bytes with no time at a place of their own.
+    others = read.join(in_place, on="log", how="anti").filter(pl.col("farm_row").is_null())
+    known_by_content = others.filter((pl.col("month") != UNDATED) | pl.col("build_id").is_not_null())
+    elsewhere = pl.concat(
+        [
+            _repacked(others, same_content, pattern),
+            _same_logs(known_by_content, same_content.filter("by_date"), pattern),
+        ]
+    )
 
     in_archive = pl.col("archive") == archive
     if restoring:
@@ -46,6 +63,29 @@ def without_forgotten(
     return read.join(again, on="log", how="anti", maintain_order="left")
 
 
+def _repacked(read: pl.DataFrame, forgotten: pl.DataFrame, pattern: PathPattern) -> pl.DataFrame:
+    """Pairs with one content whose paths differ only by compression, rotation or a bundle."""
+    by_end = defaultdict(list)
+    for old in forgotten.iter_rows(named=True):
+        for end in (place := Place(old["path"], old["bundle"], old["source"])).ends:
+            by_end[old["content_hash"], end].append((old, place))
+    pairs = set()
+    for new in read.filter(among("content_hash", forgotten["content_hash"])).iter_rows(named=True):
+        place = Place(new["path"], new["bundle"], new["source"])
+        for old, old_place in (pair for end in place.ends for pair in by_end[new["content_hash"], end]):
+            # What --path forgot is forgotten only there.
+            if place.is_akin(old_place) if old["by_date"] else place.is_repacked(old_place):
+                unrotated = (Place(row["path"], row["bundle"], rotation=False) for row in (old, new))
+                if _labels_agree(new["path"], old["path"], pattern) or Place.is_repacked(*unrotated):
+                    pairs.add((new["log"], new["content_hash"], old["by_date"], new["path"], old["path"]))
+    return pl.DataFrame(list(pairs), _PAIRS, orient="row")
+
+
+def _labels_agree(path: str, other: str, pattern: PathPattern) -> bool:
+    labels, others = pattern.labels(path), pattern.labels(other)
+    return not labels or not others or labels == others
+
+
 def _same_logs(read: pl.DataFrame, forgotten: pl.DataFrame, pattern: PathPattern) -> pl.DataFrame:
     """Pairs with one content that neither a build id nor the labels of their paths tell apart."""
     with_id, without_id = forgotten.drop_nulls("build_id"), forgotten.filter(pl.col("build_id").is_null())
@@ -55,6 +95,6 @@ def _same_logs(read: pl.DataFrame, forgotten: pl.DataFrame, pattern: PathPattern
         read.filter(pl.col("build_id").is_null()).join(any_id, on="content_hash"),
         read.join(without_id, on="content_hash"),
     )
-    pairs = pl.concat([rows.select("log", "content_hash", "by_date", "path", "path_right") for rows in candidates])
-    labels = (map(pattern.labels, paths) for paths in pairs["path", "path_right"].iter_rows())
-    return pairs.filter(pl.Series([not new or not old or new == old for new, old in labels], dtype=pl.Boolean))
+    pairs = pl.concat([rows.select(*_PAIRS) for rows in candidates])
+    agree = [_labels_agree(path, other, pattern) for path, other in pairs["path", "path_right"].iter_rows()]
+    return pairs.filter(pl.Series(agree, dtype=pl.Boolean))

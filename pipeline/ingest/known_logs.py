@@ -1,32 +1,39 @@
 """Finds the rows of `logs` that bear on which log a file holds, and has `identity` decide."""
 
 from dataclasses import fields
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from pipeline.identity.decide import DECIDED, Files, SeenFile, identify
-from pipeline.identity.labels import Labels, PathPattern, from_json
+from pipeline.identity.decide import identify
+from pipeline.identity.labels import PathPattern, from_json
+from pipeline.identity.seen import DECIDED, Files, SeenFile
+from pipeline.identity.verdicts import BY_BUILD_ID, IMPORTED_BY_HAND, of_row
+from pipeline.ingest.log_keys import LOG_KEYS, as_map, labels_of
+from pipeline.lake.farm_rows import farm_rows_of
 from pipeline.lake.tables import Tables, among, empty
-from pipeline.schema import polars_schema
+from pipeline.schema import UNDATED, polars_schema
 
 _ID, _PATH, _CONTENT = pl.col("build_id"), pl.col("path"), pl.col("content_hash")
 _RELATING = ["path", "build_id", "content_hash"]
-_SEEN_FILE_COLUMNS = [field.name for field in fields(SeenFile) if field.name not in ("path_labels", "kept")]
-_LOG_KEYS = pl.Schema(
-    {name: polars_schema("builds")[name] for name in ("log_id", "build_id", "path", "month", "labels")}
-)
+_SEEN_FILE_COLUMNS = list(takewhile(lambda name: name != "path_labels", (field.name for field in fields(SeenFile))))
 _ODD_NAME = r"its name is not UTF-8; the bytes are spelled \xNN"
+# A file that is a log only while a row of the farm's table has its build id.
+MAY_STAND_IN = _ID.is_not_null() & (
+    ((pl.col("status") == "not_a_log") & _CONTENT.is_not_null() & pl.col("reason").ne_missing(IMPORTED_BY_HAND))
+    | pl.col("verdict").str.starts_with(BY_BUILD_ID).fill_null(False)
+)
 
 
 class LakeChanges(NamedTuple):
-    """What to do to the lake. A log's keys are the log_id, build_id, path, month and labels that its rows get."""
+    """What to do to the lake. Keys are as in LOG_KEYS."""
 
     outdated: pl.DataFrame  # rows of logs to remove: all at these paths
     logs: pl.DataFrame  # rows to add, `fresh` or not
     new: pl.DataFrame  # keys, by `log`, of the fresh files whose builds and events are kept
     moved: pl.DataFrame  # keys, by `stored_id`, of stored logs that get other keys, or a copy under another id
-    dropped: pl.DataFrame  # log_id and month of stored logs that are no more
+    dropped: pl.DataFrame  # log_id and month of stored logs that are no more, or whose id another takes
     sharing_a_name: int  # new logs that have the path or build id of another
     unchanged: int  # fresh files that the lake had just so
 
@@ -34,13 +41,22 @@ class LakeChanges(NamedTuple):
 def find_changes(
     lake: Tables, archive: str, pattern: PathPattern, files: Files, fresh: pl.DataFrame, to_recheck: pl.DataFrame
 ) -> LakeChanges:
-    """`fresh` are rows of files just read, numbered by `log`; `to_recheck` are stored rows to decide again."""
-    stored = _related_rows(lake, archive, pl.concat([fresh.select(_RELATING), to_recheck.select(_RELATING)]))
+    """`fresh` are rows of files just read, numbered by `log`; `to_recheck` are stored rows to decide again.
+
+    Both have `grown_from`, as in SeenFile. The `farm_row` of a row to recheck may be new.
+    """
+    asked = pl.concat(rows.select(*_RELATING, "grown_from") for rows in (fresh, to_recheck))
+    outgrown = lake.scan("logs").filter(among("log_id", asked["grown_from"])).select(_RELATING).collect()
+    stored = _related_rows(lake, archive, pl.concat([asked.select(_RELATING), outgrown]))
     # That reason is about a path, and must not go with a log to another.
     stored = stored.with_columns(pl.col("reason").replace(_ODD_NAME, None), fresh=False, finished=False)
+    news = to_recheck.select("path", "content_hash", "grown_from", named="farm_row").unique(["path", "content_hash"])
+    stored = stored.join(news, on=["path", "content_hash"], how="left", maintain_order="left")
     changed = _without_known_members(fresh, stored)
     rows = pl.concat([stored, changed.with_columns(fresh=True)], how="diagonal")
-    related = rows.select(~pl.col("fresh") | is_related()).to_series()
+    rows = rows.with_columns(_id_verdicts(lake, rows), suspect=_from_damaged_bundles(lake, stored))
+    has_a_tie = pl.col("grown_from").is_not_null() | pl.col("id_verdict").is_not_null()
+    related = rows.select(~pl.col("fresh") | is_related() | has_a_tie).to_series()
     # Nearly all files have no related row, and need no Python object.
     alone, rows = rows.filter(~related), rows.filter(related)
 
@@ -49,10 +65,12 @@ def find_changes(
         for row in rows.select(_SEEN_FILE_COLUMNS).iter_rows()
     ]
     keys_before = {
-        s.log_id: (s.path, s.path_labels | from_json(s.given_labels))
+        s.log_id: (s.build_id, s.path, s.path_labels | from_json(s.given_labels), s.verdict, s.farm_row)
         for s in seen_files
         if not s.fresh and s.status == "ingested"
     }
+    for seen, named in zip(seen_files, rows["named"], strict=True):
+        seen.farm_row = named or seen.farm_row
     logs = identify(archive, seen_files, files)
     decided = rows.with_columns(
         *(pl.Series(name, [getattr(s, name) for s in seen_files], polars_schema("logs")[name]) for name in DECIDED),
@@ -65,15 +83,18 @@ def find_changes(
     row_of = dict(zip(seen_files, rows["log"], strict=True))
     new, moved = [], []
     for log_id, log in logs.items():
-        keys = (log_id, log.build_id, log.main.path, log.main.month, log.labels)
+        main = log.main
+        keys = (log_id, log.build_id, main.path, main.month, log.labels, main.verdict, log.farm_row, main.mtime_ns)
         if isinstance(log.source, SeenFile):
             new.append((*keys, row_of[log.source]))
-        elif keys_before.get(log_id) != (log.main.path, log.labels):
-            moved.append((*keys, log.source))
+        elif log.source is not None:
+            now = (log.build_id, main.path, log.labels, main.verdict, log.farm_row)
+            if log.source != log_id or keys_before.get(log_id) != now:
+                moved.append((*keys, log.source))
 
     lone_logs = alone.drop_nulls("log_id")
-    lone_keys = lone_logs.with_columns(labels_of(lone_logs, pattern)).select(*_LOG_KEYS, "log")
-    remaining = among("log_id", pl.Series(list(logs), dtype=pl.Int64))
+    lone_keys = lone_logs.with_columns(labels_of(lone_logs, pattern)).select(*LOG_KEYS, "log")
+    remaining = among("log_id", pl.Series([key for key, log in logs.items() if log.source == key], dtype=pl.Int64))
     return LakeChanges(
         outdated=rows.filter(at_touched_path, ~pl.col("fresh")),
         logs=pl.concat([alone, decided.filter(at_touched_path, "kept").drop("kept")]).with_columns(
@@ -85,14 +106,6 @@ def find_changes(
         sharing_a_name=sum(log.shares_name and isinstance(log.source, SeenFile) for log in logs.values()),
         unchanged=fresh.height - changed.height,
     )
-
-
-def labels_of(rows: pl.DataFrame, pattern: PathPattern) -> pl.Expr:
-    """The column `labels`, for rows with a path and given_labels."""
-    if not pattern and rows["given_labels"].null_count() == rows.height:
-        return pl.lit(None, _LOG_KEYS["labels"]).alias("labels")
-    given = {text: from_json(text) for text in rows["given_labels"].unique()}
-    return pl.lit(_as_map([pattern.labels(path) | given[text] for path, text in rows["path", "given_labels"].rows()]))
 
 
 def note_on_name() -> pl.Expr:
@@ -108,18 +121,24 @@ def is_related() -> pl.Expr:
 
 
 def _as_keys(rows: list[tuple[Any, ...]], **last: pl.DataType) -> pl.DataFrame:
-    schema = {**_LOG_KEYS, **last}
+    schema = {**LOG_KEYS, **last}
     columns = {name: [row[at] for row in rows] for at, name in enumerate(schema)}
-    return pl.DataFrame({**columns, "labels": _as_map(columns["labels"])}, schema=schema)
+    return pl.DataFrame({**columns, "labels": as_map(columns["labels"])}, schema=schema)
 
 
-def _as_map(labels: list[Labels]) -> pl.Series:
-    """NULL for none. From flat lists, since Polars is far slower to convert dicts."""
-    entries = [(row, key, value) for row, each in enumerate(labels) for key, value in each.items()]
-    flat = pl.DataFrame(entries, {"row": pl.Int64, "key": pl.String, "value": pl.String}, orient="row")
-    by_row = flat.group_by("row").agg(labels=pl.struct("key", "value"))
-    rows = pl.select(row=pl.int_range(len(labels))).join(by_row, on="row", how="left", maintain_order="left")
-    return rows["labels"].cast(_LOG_KEYS["labels"])
+def _id_verdicts(lake: Tables, rows: pl.DataFrame) -> pl.Series:
+    at = rows.select(MAY_STAND_IN).to_series().arg_true()
+    said = farm_rows_of(lake, rows[at].with_columns(farm_row=None)).select("status", "timed_out", "package", "built_by")
+    # Builder 0 stands for a wheel that was imported by hand.
+    verdicts = [None if row[0] is None or row[3] == 0 else of_row(BY_BUILD_ID, *row[:3]) for row in said.iter_rows()]
+    nothing = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+    return nothing.scatter(at, pl.Series(verdicts, dtype=pl.String)).alias("id_verdict")
+
+
+def _from_damaged_bundles(lake: Tables, stored: pl.DataFrame) -> pl.Expr:
+    damaged = lake.scan("logs", [UNDATED]).filter(among("path", stored["bundle"]), status="unreadable")
+    versions = damaged.select(pl.struct(bundle="path", mtime_ns="mtime_ns")).collect().to_series()
+    return pl.struct("bundle", "mtime_ns").is_in(versions.implode()) & ~pl.col("fresh")
 
 
 def _without_known_members(fresh: pl.DataFrame, stored: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,8 @@ import time
 
 import polars as pl
 
-from pipeline.farm import merge
+from pipeline.farm.merge import keeping_what_the_log_said
+from pipeline.ingest.log_keys import with_keys
 from pipeline.ingest.reading import BatchRows
 from pipeline.ingest.tasks import BATCH_FILES
 from pipeline.lake.tables import Tables
@@ -52,8 +53,6 @@ class PendingRows:
 
 def table_rows(lake: Tables, batch: BatchRows, log_keys: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The rows of the logs that `log_keys` names by `log`, with its other columns and the farm's facts."""
-    rows = {}
-    for table in DETAIL_TABLES:
-        wanted = log_keys if table == "builds" else log_keys.select("log", "log_id", "month")
-        rows[table] = getattr(batch, table).join(wanted, on="log", maintain_order="left")
-    return rows | {"builds": merge.with_farm_rows(lake, merge.keeping_what_the_log_said(rows["builds"]))}
+    wanted = log_keys.select("log", "log_id", "month")
+    rows = {table: getattr(batch, table).join(wanted, on="log", maintain_order="left") for table in DETAIL_TABLES[1:]}
+    return rows | {"builds": with_keys(lake, keeping_what_the_log_said(batch.builds), log_keys, "log")}

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from pipeline.extract.reader_id import READER_ID
+from pipeline.farm.paths import NamedFiles
 from pipeline.ingest.reading import BatchRows, Settings
 from pipeline.ingest.tasks import BATCH_FILES, ListFolders, ReadBundle, ReadFiles
 from pipeline.lake.tables import Tables, is_in_sorted
@@ -22,7 +24,7 @@ _FEWEST_FILES_TO_SHARE = 100
 _PATIENCE_S = 2
 # Never stored, so Polars' own hash will do.
 _STAMP = pl.struct("path", "size", "mtime_ns").hash()
-_BY_OLDER_READER = pl.col("reader").ne_missing(READER_ID)
+BY_OLDER_READER = pl.col("reader").ne_missing(READER_ID)
 
 
 class Planner:
@@ -36,6 +38,7 @@ class Planner:
         self._waiting = as_frame([])
         self._wait_until = 0.0  # the first files found do not wait
         self._list(roots.folders)
+        self._named = NamedFiles(lake, settings.archive)
         self._known = self._known_stamps(lake)
         self._forgotten = _sorted_stamps(rows.filter(archive=settings.archive) for rows in lake.scan_each("forgotten"))
         self._read(as_frame(roots.files))
@@ -65,7 +68,8 @@ class Planner:
         progress = self._bundles.get(bundle.path)
         same = (bundle.size, bundle.mtime_ns, self._settings.limit, READER_ID)
         resumes = progress and (progress.size, progress.mtime_ns, progress.limit, progress.reader) == same
-        submit_bundle(self._pool, bundle, self._settings, progress.members if progress and resumes else 0)
+        settings = replace(self._settings, farm_rows=self._named.rows_in(bundle.path))
+        submit_bundle(self._pool, bundle, settings, progress.members if progress and resumes else 0)
 
     def _known_stamps(self, lake: Tables) -> pl.Series:
         """Of the files that need not be read again. One that may be readable by now is not among them."""
@@ -74,12 +78,10 @@ class Planner:
         if older := {path for path, progress in finished.items() if progress.reader != READER_ID}:
             set_aside = lake.scan("logs", [UNDATED]).filter(pl.col("log_id").is_null(), archive=archive)
             with_set_aside = set(set_aside.select("bundle").unique().collect()["bundle"])
-            # Format 1's reader, which has no id, could end a bundle early without a word.
-            for path in older:
-                if path in with_set_aside or finished[path].reader is None:
-                    del finished[path]
+            for path in older & with_set_aside:
+                del finished[path]
         bundles = as_frame([File(path, progress.size, progress.mtime_ns) for path, progress in finished.items()])
-        done = pl.col("log_id").is_not_null() | ((pl.col("status") == "not_a_log") & ~_BY_OLDER_READER)
+        done = pl.col("log_id").is_not_null() | ((pl.col("status") == "not_a_log") & ~BY_OLDER_READER)
         files = (logs.filter(done, pl.col("bundle").is_null(), archive=archive) for logs in lake.scan_each("logs"))
         return _sorted_stamps([bundles.lazy(), *files])
 
@@ -102,7 +104,8 @@ class Planner:
         may_wait = self.is_listing and self._pool.unfinished > self._pool.width and time.monotonic() < self._wait_until
         left_over = self._waiting.height % (BATCH_FILES * self._pool.width) if may_wait else 0
         if ready := self._waiting.height - left_over:
-            submit_files(self._pool, self._waiting.head(ready), self._settings)
+            files = self._waiting.head(ready)
+            submit_files(self._pool, files, replace(self._settings, farm_rows=self._named.rows_of(files["path"])))
             self._waiting = self._waiting.tail(left_over)
             self._wait_until = time.monotonic() + _PATIENCE_S
 
@@ -113,7 +116,7 @@ def submit_bundle(pool: Pool, bundle: File, settings: Settings, done: int = 0) -
 
 def submit_files(pool: Pool, files: pl.DataFrame, settings: Settings) -> None:
     for batch in _batches(files, pool.width):
-        pool.submit(ReadFiles(settings=settings, files=batch), (_FILES_NEXT, batch["path"][0]))
+        pool.submit(ReadFiles(settings=settings.for_only(batch["path"]), files=batch), (_FILES_NEXT, batch["path"][0]))
 
 
 def _sorted_stamps(files: Iterable[pl.LazyFrame]) -> pl.Series:

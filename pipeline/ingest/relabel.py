@@ -6,10 +6,12 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.errors import UsageError
-from pipeline.farm.merge import with_farm_rows
 from pipeline.identity.labels import PathPattern
-from pipeline.ingest.known_logs import is_related, labels_of
-from pipeline.ingest.writing import BatchWriter
+from pipeline.identity.places import BUNDLE_EXTENSION
+from pipeline.identity.verdicts import BY_LABEL
+from pipeline.ingest.known_logs import is_related
+from pipeline.ingest.log_keys import merge_again
+from pipeline.ingest.moving import LogMover
 from pipeline.lake import layout
 from pipeline.lake.reader import open_snapshot
 from pipeline.lake.tables import Tables
@@ -20,7 +22,7 @@ from pipeline.sources.listing import Roots, as_files, walk
 
 # Only its content shows that a file is a bundle. So many of the largest are opened to see, and all named like one.
 _LARGEST_OPENED = 200
-_BUNDLE_NAME = pl.col("path").str.contains(r"\.(?:tar|tgz|tzst)(?:\.\w+)?$")
+_BUNDLE_NAME = pl.col("path").str.contains(f"{BUNDLE_EXTENSION}$")
 
 
 def require_a_match(pattern: PathPattern, sources: list[str], lake: Path, archive: str, limit: int) -> None:
@@ -41,27 +43,18 @@ def require_a_match(pattern: PathPattern, sources: list[str], lake: Path, archiv
     raise UsageError(f"the path pattern {pattern.text} matches no file\nNothing was written. {hint}")
 
 
-def relabel(lake: Writer, archive: str, pattern: PathPattern, batches: BatchWriter) -> int:
+def relabel(lake: Writer, archive: str, pattern: PathPattern, mover: LogMover) -> int:
     """Reads no log. Returns the number of builds whose path now gives other labels."""
-    lake.manifest.path_patterns.pop(archive, None)
+    before = PathPattern(lake.manifest.path_patterns.pop(archive, None))
     if pattern.text:
         lake.manifest.path_patterns[archive] = pattern.text
-    relabelled, in_archive = 0, pl.col("archive") == archive
-    for file in lake.files("builds"):
-        builds = lake.scan_files("builds", [file])
-        if builds.filter(in_archive).head(1).collect().is_empty():
-            continue
-        main_files = lake.scan("logs", [file.month]).filter(in_archive, status="ingested")
-        given = main_files.select("log_id", "given_labels")
-        before = builds.join(given, on="log_id", how="left", maintain_order="left").collect()
-        after = before.with_columns(labels=pl.when(in_archive).then(labels_of(before, pattern)).otherwise("labels"))
-        if changed := int(after["labels"].ne_missing(before["labels"]).sum()):
-            lake.replace("builds", [file], with_farm_rows(lake, after).lazy(), after.height)
-            relabelled += changed
-    # The labels may part copies, or no longer part them.
+    relabelled = merge_again(lake, archive)["labels"]
+    # The labels may part copies, or no longer part them. The label `outcome` bears on every file.
     for month in lake.months("logs"):
-        logs = lake.scan("logs", [month]).filter(in_archive).drop_nulls("log_id").collect()
-        batches.recheck(logs.filter(is_related()).sort("content_hash"))
+        files = lake.scan("logs", [month]).filter(archive=archive).drop_nulls("content_hash").collect()
+        if not (before.gives_verdicts or pattern.gives_verdicts):
+            files = files.drop_nulls("log_id").filter(is_related() | pl.col("verdict").str.starts_with(BY_LABEL))
+        mover.recheck(files.sort("content_hash"))
     return relabelled
 
 

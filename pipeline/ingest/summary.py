@@ -23,6 +23,7 @@ class IngestSummary:
     forgotten: int = 0  # files left out, because piplake forget removed them
     relabelled: int = 0  # stored builds to which a new path pattern gave other labels
     unmatched: int = 0  # new logs whose path the pattern does not match
+    failed_outside_builds: int = 0  # new logs of jobs that failed, though no Python build in them did
 
     @property
     def set_aside(self) -> int:

@@ -10,7 +10,7 @@ from pipeline.lake.damage import checksum
 from pipeline.lake.manifest import DataFile, Manifest
 from pipeline.lake.parquet import LIMITS, encode
 from pipeline.lake.tables import Tables, conform, empty
-from pipeline.schema import FORMAT_VERSION, TABLES, UNDATED
+from pipeline.schema import TABLES, UNDATED
 
 
 class Draft(Tables):
@@ -60,16 +60,6 @@ class Draft(Tables):
                 if len(small) > slack * LIMITS[table].small_files_a_month:
                     small.remove(max(small, key=lambda file: file.rows))
                     self.replace(table, small, self.scan_files(table, small), sum(file.rows for file in small))
-
-    def migrate(self) -> None:
-        """Write again, one at a time, the files of each table that has gained a column."""
-        stored = self.manifest.format
-        for name, table in TABLES.items():
-            # Every file of format 1 also lacks the footer that PyArrow needs.
-            if stored < max(2, *(column.since for column in table.columns)):
-                for file in list(self.manifest.tables[name]):
-                    self.replace(name, [file], self.scan_files(name, [file]), file.rows)
-        self.manifest.format = FORMAT_VERSION
 
     def keep_one_file_for_each_empty_table(self) -> None:
         """So that any reader finds its columns."""

@@ -9,7 +9,10 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.errors import UsageError, check_archive_name
+from pipeline.identity.seen import OF_THE_LOG
 from pipeline.lake import layout
+from pipeline.lake.farm_rows import FARM_DATE, farm_rows_of
+from pipeline.lake.file_checks import FileChecks
 from pipeline.lake.reader import open_snapshot
 from pipeline.lake.tables import Tables, among
 from pipeline.lake.writer import Writer, open_writer
@@ -18,9 +21,10 @@ from pipeline.sources.entries import S3_PREFIX
 from pipeline.sources.names import as_text
 from pipeline.terminal import warn_on_stderr
 
-_FARM_KEY = ["archive", "build_id"]
-# The farm stores its row when the build is over.
-FARM_DATE = (pl.col("built_at") - pl.duration(seconds=pl.col("duration").fill_null(0))).dt.date()
+# The ways in which builds name their row of the farm's table, and that row's own column.
+_FARM_KEYS = {"build_id": "build_id", "farm_path": "path"}
+# pip's first year. An earlier date comes from a clock that was never set.
+_FIRST_TRUE_DAY = date(2008, 1, 1)
 
 
 @dataclass
@@ -95,11 +99,13 @@ class _Forgetting:
         self._warn_of_a_slip()
         # Month by month, so that memory does not grow with the lake.
         gone = [self._forget_logs(month) for month in lake.months("logs") or [UNDATED]]
-        self._forget_farm_rows(pl.concat(gone))
+        for key in _FARM_KEYS:
+            self._forget_farm_rows(pl.concat(gone), key)
         if isinstance(lake, Writer) and self._whole_archive and self._archive is not None:
             lake.remove("forgotten", self._in_archive)
             lake.manifest.bundles.pop(self._archive, None)
             lake.manifest.path_patterns.pop(self._archive, None)
+            lake.manifest.dated_by_file = [name for name in lake.manifest.dated_by_file if name != self._archive]
         return self._summary
 
     def _warn_of_a_slip(self) -> None:
@@ -113,22 +119,22 @@ class _Forgetting:
                 warn_on_stderr(f"no file is at or under {self._path}. Paths in the lake are like {example}")
 
     def _forget_logs(self, month: str) -> pl.DataFrame:
-        """The log_id, archive and build_id of the logs that go."""
+        """The log_id, archive, build_id and farm_path of the logs that go."""
         lake, summary = self._lake, self._summary
         logs, builds = lake.scan("logs", [month]), lake.scan("builds", [month]).filter(self._in_archive)
         chosen = self._chosen
         if self._before is not None:
-            # A file with several runs goes when the last is old enough.
-            dates = builds.group_by("log_id").agg(pl.max("date"), builds=pl.len())
-            last = dates.join(logs.filter(chosen), on="log_id", how="semi").collect()
+            last = self._last_days(month)
             summary.kept_undated += int(last.filter(pl.col("date").is_null())["builds"].sum())
             chosen &= among("log_id", last.filter(pl.col("date") < self._before)["log_id"]).fill_null(False)
         files = logs.filter(chosen).collect()
         main_files = files.filter(status="ingested")
         others = logs.filter(among("log_id", main_files["log_id"])).remove(chosen).collect()
-        heirs = _heirs(main_files, others)
+        others = others.drop_nulls("mtime_ns")
+        files_now = FileChecks(reaches_s3=False)
+        heirs = _heirs(main_files, others.filter(files_now.hold_their_logs(others)))
         gone = main_files.join(heirs, on="log_id", how="anti")
-        gone_builds = builds.filter(among("log_id", gone["log_id"])).select("log_id", *_FARM_KEY).collect()
+        gone_builds = builds.filter(among("log_id", gone["log_id"])).select("log_id", "archive", *_FARM_KEYS).collect()
         summary.files += files.height
         summary.builds += gone_builds.height
         summary.kept_by_a_copy += heirs.height
@@ -140,37 +146,53 @@ class _Forgetting:
             if not self._whole_archive:
                 note_as_forgotten(lake, files.with_columns(by_date=self._before is not None))
                 lake.merge_small_files()
-        return gone_builds.drop_nulls("build_id").unique()
+        return gone_builds.filter(pl.any_horizontal(pl.col(*_FARM_KEYS).is_not_null())).unique()
 
-    def _forget_farm_rows(self, gone: pl.DataFrame) -> None:
-        """Those of the logs that went, and the old ones, unless a build that stays has their id."""
+    def _last_days(self, month: str) -> pl.DataFrame:
+        """For each chosen log, the `date` of its last build and the number of its `builds`."""
         lake = self._lake
+        files = lake.scan("logs", [month]).filter(self._chosen).drop_nulls("log_id")
+        named = files.group_by("log_id").agg(pl.col("farm_row").first(ignore_nulls=True), pl.max("build_count"))
+        builds = lake.scan("builds", [month]).select("log_id", "archive", "build_id", "date")
+        builds = builds.join(named, on="log_id").collect()
+        # The farm's clock is surer than a builder's.
+        day = pl.coalesce(farm_rows_of(lake, builds)["date"], pl.when(pl.col("date") >= _FIRST_TRUE_DAY).then("date"))
+        dated = builds.with_columns(date=day).group_by("log_id").agg(builds=pl.len(), date=pl.max("date"))
+        # Of a job with no build, only the month is known.
+        last_day = pl.lit(month).str.to_date("%Y-%m", strict=False).dt.month_end()
+        jobs = named.filter(build_count=0).select(
+            "log_id", builds=pl.lit(0, pl.UInt32), date=pl.when(last_day >= _FIRST_TRUE_DAY).then(last_day)
+        )
+        return pl.concat([dated, jobs.collect()])
+
+    def _forget_farm_rows(self, gone: pl.DataFrame, key: str) -> None:
+        """Those of the logs that went, and those that meet the conditions, unless a build that stays is theirs."""
+        lake, keys = self._lake, ["archive", key]
+        is_old = pl.lit(True) if self._before is None else self._before > FARM_DATE
         for file in lake.files("farm_builds"):
-            rows = lake.scan_files("farm_builds", [file]).filter(self._in_archive)
-            chosen = rows.select(*_FARM_KEY, date=FARM_DATE).collect()
+            rows = lake.scan_files("farm_builds", [file]).with_columns(pl.col(_FARM_KEYS[key]).alias(key))
+            chosen = rows.filter(self._in_archive).drop_nulls(key).select(*keys, meets=self._chosen & is_old).collect()
             if not self._whole_archive:
-                gone_here = gone.filter(among("build_id", chosen["build_id"]))
-                is_old = pl.col("date") < self._before if self._path is None else pl.lit(False)
-                chosen = pl.concat([chosen.filter(is_old), chosen.join(gone_here, on=_FARM_KEY, how="semi")]).unique()
-                builds = lake.scan("builds").filter(among("build_id", chosen["build_id"]))
-                staying = builds.select("log_id", *_FARM_KEY).collect().join(gone_here, on="log_id", how="anti")
-                chosen = chosen.join(staying, on=_FARM_KEY, how="anti")
+                gone_here = gone.filter(among(key, chosen[key]))
+                chosen = pl.concat([chosen.filter("meets"), chosen.join(gone_here, on=keys, how="semi")]).unique()
+                builds = lake.scan("builds").filter(among(key, chosen[key]))
+                staying = builds.select("log_id", *keys).collect().join(gone_here, on="log_id", how="anti")
+                chosen = chosen.join(staying, on=keys, how="anti")
             self._summary.farm_rows += chosen.height
             if isinstance(lake, Writer) and not chosen.is_empty():
-                rest = lake.scan_files("farm_builds", [file]).join(
-                    chosen.lazy(), on=_FARM_KEY, how="anti", maintain_order="left"
-                )
-                lake.replace("farm_builds", [file], rest, file.rows - chosen.height)
+                rest = rows.join(chosen.lazy(), on=keys, how="anti", maintain_order="left")
+                lake.replace("farm_builds", [file], rest.drop("farm_path", strict=False), file.rows - chosen.height)
                 if not self._whole_archive:
                     note_as_forgotten(lake, chosen.with_columns(by_date=self._before is not None))
 
 
 def _heirs(main_files: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
     """For each log that has a whole copy among the others, the copy's row as the log's main file."""
-    of_the_log = ["status", "reason", "reader"]
-    copies = others.drop_nulls("mtime_ns").sort(pl.col("build_id").is_null(), "path").drop(of_the_log)
-    whole = main_files.select("log_id", "content_hash", *of_the_log)
-    return copies.join(whole, on=["log_id", "content_hash"], maintain_order="left").unique("log_id", keep="first")
+    of_the_log = ["status", "verdict", *OF_THE_LOG]
+    copies = others.sort(pl.col("build_id").is_null(), "path").drop(of_the_log)
+    whole = main_files.select("log_id", "content_hash", *of_the_log, its_row="farm_row")
+    heirs = copies.join(whole, on=["log_id", "content_hash"], maintain_order="left").unique("log_id", keep="first")
+    return heirs.with_columns(farm_row=pl.coalesce("farm_row", "its_row")).drop("its_row")
 
 
 def _make_main_files(lake: Writer, month: str, heirs: pl.DataFrame) -> None:

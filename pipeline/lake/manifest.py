@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import PiplakeError
+from pipeline.lake import old_formats
 from pipeline.lake.damage import DamagedLakeError, checksum
 from pipeline.schema import FORMAT_VERSION, TABLES
 
@@ -24,7 +25,7 @@ class DataFile(NamedTuple):
 
 
 class BundleProgress(NamedTuple):
-    """How far a tar bundle of this size and time was read under this size limit."""
+    """How far a bundle of this size and time was read under this size limit."""
 
     size: int
     mtime_ns: int
@@ -43,6 +44,7 @@ class Manifest:
     tables: dict[str, list[DataFile]] = field(default_factory=lambda: {table: [] for table in TABLES})
     bundles: dict[str, dict[str, BundleProgress]] = field(default_factory=dict)  # by archive and path
     path_patterns: dict[str, str] = field(default_factory=dict)  # by archive
+    dated_by_file: list[str] = field(default_factory=list)  # the archives that were given --date-from-file
 
     def rows(self, table: str) -> int:
         return sum(file.rows for file in self.tables[table])
@@ -80,22 +82,21 @@ def read_manifest(snapshot: Path) -> Manifest:
                 f"{snapshot} has lake format {stored[_FORMAT_KEY]}, and this piplake knows format {FORMAT_VERSION}\n"
                 "Nothing was changed. Upgrade piplake."
             )
-        # Format 1 has no checksum.
-        if (stored[_FORMAT_KEY] != 1 or "checksum" in stored) and stored.pop("checksum") != _checksum(stored):
+        if old_formats.has_checksum(stored[_FORMAT_KEY], stored) and stored.pop("checksum") != _checksum(stored):
             raise DamagedLakeError(f"{path} is not as it was written")
-        later = [name for name, table in TABLES.items() if all(c.since > stored[_FORMAT_KEY] for c in table.columns)]
-        files = {table: [] for table in later} | stored["tables"]
+        stored = old_formats.completed_manifest(stored[_FORMAT_KEY], stored)
         return Manifest(
             format=stored[_FORMAT_KEY],
             snapshot=stored["snapshot"],
             ingest_id=stored["ingest_id"],
             user_rules=stored["user_rules"],
-            tables={table: [DataFile(*file) for file in files[table]] for table in TABLES},
+            tables={table: [DataFile(*file) for file in stored["tables"][table]] for table in TABLES},
             bundles={
                 archive: {bundle: BundleProgress(*progress) for bundle, progress in bundles.items()}
                 for archive, bundles in stored["bundles"].items()
             },
-            path_patterns=stored.get("path_patterns", {}),
+            path_patterns=stored["path_patterns"],
+            dated_by_file=stored["dated_by_file"],
         )
     except (FileNotFoundError, NotADirectoryError):
         raise DamagedLakeError(f"{path} is missing") from None

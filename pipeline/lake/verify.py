@@ -28,7 +28,10 @@ FAULTS_OF_LOGS = {
     "repeated keys in builds": _repeated("builds", "log_id, run"),
     "repeated keys in requirements": _repeated("requirements", "log_id, run, name"),
     "builds with no log at their path and in their month": _orphans("builds", _INGESTED, "log_id, path, month"),
-    "logs with no build": _orphans("(FROM logs WHERE status IN ('ingested', 'duplicate'))", "builds", "log_id"),
+    "logs with no build": _orphans(
+        "(FROM logs WHERE status = 'ingested' AND build_count IS DISTINCT FROM 0)", "builds", "log_id"
+    ),
+    "copies of no log": _orphans("(FROM logs WHERE status = 'duplicate')", _INGESTED, "log_id"),
     "events with no build in their month": _orphans("events", "builds", "log_id, run, month"),
     "requirements with no build in their month": _orphans("requirements", "builds", "log_id, run, month"),
     "builds whose class does not fit their outcome": """
@@ -37,7 +40,7 @@ FAULTS_OF_LOGS = {
 UNKNOWN_INGESTS = _orphans("logs", "ingests", "ingest_id")
 _FAULTS = FAULTS_OF_LOGS | {
     "paths with more than one present file": _repeated("(FROM logs WHERE mtime_ns IS NOT NULL)", "archive, path"),
-    "repeated keys in farm_builds": _repeated("farm_builds", "archive, build_id"),
+    "repeated keys in farm_builds": _repeated("farm_builds", "archive, build_id, path"),
     "repeated keys in ingests": _repeated("ingests", "ingest_id"),
     "logs from an unknown ingest": UNKNOWN_INGESTS,
 }

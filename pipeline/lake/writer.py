@@ -11,12 +11,13 @@ from pathlib import Path
 import polars as pl
 
 from pipeline.errors import PiplakeError
-from pipeline.lake import layout, publish
+from pipeline.lake import layout, old_formats, publish
 from pipeline.lake.damage import cause_and_cure
 from pipeline.lake.draft import Draft
 from pipeline.lake.duckdb_file import refresh_duckdb_file
 from pipeline.lake.lock import writer_lock
 from pipeline.lake.manifest import Manifest, read_manifest
+from pipeline.lake.migration import migrate
 from pipeline.lake.reader import open_snapshot
 from pipeline.schema import FORMAT_VERSION
 from pipeline.terminal import printable
@@ -34,6 +35,7 @@ class Writer(Draft):
         self._snapshot = snapshot
         self._next_checkpoint = 0.0
         self._views_are_due = refresh_views
+        self._keeps_previous = True
 
     def begin(self, command: str, archive: str | None = None) -> None:
         """Start the run's row of `ingests`."""
@@ -62,7 +64,8 @@ class Writer(Draft):
         self.keep_one_file_for_each_empty_table()
         previous, self._snapshot = self._snapshot, publish.publish(self.lake, self.manifest, self.locations)
         self.locate_in(self._snapshot)
-        publish.delete_old_snapshots(self.lake, keep=[previous, self._snapshot])
+        publish.delete_old_snapshots(self.lake, keep=[previous if self._keeps_previous else None, self._snapshot])
+        self._keeps_previous = True
         publish.empty_staging(self.lake)
 
     def upgrade(self) -> None:
@@ -70,7 +73,8 @@ class Writer(Draft):
         if (stored := self.manifest.format) < FORMAT_VERSION:
             note = f"Upgrading {self.lake} from lake format {stored} to {FORMAT_VERSION}. This happens once."
             print(printable(note), file=sys.stderr)
-            self.migrate()
+            migrate(self)
+            self._keeps_previous = not old_formats.holds_credentials(stored)
 
     def _refresh_views(self) -> None:
         """With the first commit and not before, when workers would stand idle meanwhile."""

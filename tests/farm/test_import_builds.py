@@ -5,7 +5,7 @@ from archives import contents, id_path, log, put, rows, table
 from view_rows import piplake
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
+from pipeline.ingest.import_builds import import_builds
 from pipeline.lake.verify import verify
 
 TABLES = ("builds", "farm_builds")
@@ -104,3 +104,23 @@ def test_a_mistaken_archive_is_warned_of(farm_logs, lake, load, capsys):
 
     pipeline.ingest(farm_logs, lake, archive="farm")
     assert "is now in the archives default and farm" in capsys.readouterr().err
+
+
+def test_a_file_with_no_run_is_a_build_while_it_is_all_that_its_build_id_has(logs, lake, load, tmp_path):
+    put(logs / id_path(1), b"")
+    put(logs / id_path(2), b"Imported manually via piw-import")
+    put(logs / id_path(3, ".lock"), b"4711")
+    pipeline.ingest(logs, lake)
+    load(lake, row(1, "f"), row(2), row(3))
+    load(tmp_path / "other", row(1, "f"), row(2), row(3))
+    assert rows(lake, "builds", "build_id", "outcome", "outcome_source") == [
+        (1, "failure", "farm"),
+        (3, "success", "farm"),
+    ]
+
+    put(logs / id_path(3), log(3, fails=True))
+    pipeline.ingest(logs, lake)
+    pipeline.ingest(logs, tmp_path / "other")
+
+    assert rows(lake, "builds", "build_id", "error_class") == [(1, "unclassified"), (3, "missing_module")]
+    assert (contents(lake, tables=TABLES), verify(lake)) == (contents(tmp_path / "other", tables=TABLES), [])

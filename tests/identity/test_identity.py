@@ -1,10 +1,9 @@
 """Which log is which, case by case."""
 
-import re
 import shutil
 
 import pytest
-from archives import contents, id_path, log, put, put_many, rows, table
+from archives import contents, id_path, log, put, put_many, rows, table, undated
 
 import pipeline
 from pipeline.scan import draft
@@ -13,10 +12,6 @@ from pipeline.scan import draft
 def clean_run(logs, tmp_path):
     pipeline.ingest(logs, tmp_path / "clean")
     return contents(tmp_path / "clean")
-
-
-def undated(content):
-    return re.sub(rb"(?m)^\S+ ", b"", content)
 
 
 def test_a_second_run_reads_only_what_is_new(logs, lake):

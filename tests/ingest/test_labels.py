@@ -8,8 +8,8 @@ from archives import contents, id_path, log, put, rows, table, tarred, tree
 from view_rows import piplake
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
 from pipeline.farm.merge import with_farm_rows
+from pipeline.ingest.import_builds import import_builds
 from pipeline.ingest.reclassify import reclassify
 from pipeline.lake.manifest import Manifest
 from pipeline.lake.tables import Tables, conform

@@ -8,8 +8,8 @@ import pytest
 from archives import REPOSITORY, contents, log, put, rows, table, tarred
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
 from pipeline.ingest import plan, reading, reclassify, writing
+from pipeline.ingest.import_builds import import_builds
 from pipeline.lake.verify import verify
 from pipeline.lake.writer import open_writer
 from pipeline.schema import UNDATED

@@ -5,7 +5,7 @@ from archives import contents, id_path, log, put, rows, tarred, tree
 from view_rows import piplake
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
+from pipeline.ingest.import_builds import import_builds
 from pipeline.lake.verify import verify
 
 RULE = """

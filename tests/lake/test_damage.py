@@ -12,7 +12,7 @@ from archives import contents, id_path, log, put, put_many, rows, stock_cli, tab
 from view_rows import piplake
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
+from pipeline.ingest.import_builds import import_builds
 from pipeline.lake import damage
 from pipeline.lake.repair import repair
 from pipeline.lake.status import status

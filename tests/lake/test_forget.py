@@ -6,7 +6,7 @@ from archives import contents, id_path, log, put, rows, table, tarred, tree
 from view_rows import piplake
 
 import pipeline
-from pipeline.farm.import_builds import import_builds
+from pipeline.ingest.import_builds import import_builds
 from pipeline.lake.forget import forget
 from pipeline.lake.verify import verify
 from pipeline.schema import LOG_TABLES

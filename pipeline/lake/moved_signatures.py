@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from pipeline.lake.draft import Draft
 from pipeline.lake.tables import among, empty
-from pipeline.lake.writer import Writer
 
 
 class AcknowledgementMover:
-    def __init__(self, lake: Writer) -> None:
+    def __init__(self, lake: Draft) -> None:
         self._lake = lake
         # As they were when the run began, or one would be handed on from signature to signature.
         self._known = lake.scan("acknowledgements").collect()
