@@ -1,14 +1,19 @@
 """piplake forget"""
 
 import json
+import sys
 from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipeline.cli.options import DEFAULT_LAKE, Json, Lake
-from pipeline.terminal import counted
+from pipeline.errors import PiplakeError
+from pipeline.terminal import counted, printable
+
+if TYPE_CHECKING:
+    from pipeline.lake.forget import ForgetSummary
 
 
 def forget(
@@ -25,6 +30,7 @@ def forget(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would go, and write nothing.")] = False,
     as_json: Json = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before forgetting a whole archive.")] = False,
 ) -> None:
     """Remove an archive, a path or all before a date from the lake. No log file is deleted.
 
@@ -35,12 +41,18 @@ def forget(
     """
     from pipeline.lake.forget import forget
 
+    is_whole_archive = archive is not None and before is None and path is None
+    if is_whole_archive and not (yes or dry_run) and sys.stdin and sys.stdin.isatty():
+        planned = forget(lake, archive, dry_run=True)
+        if (planned.files or planned.farm_rows) and not _agrees(
+            f"Forget all of the archive {archive}: {_what(planned)}?"
+        ):
+            raise PiplakeError("not confirmed\nNothing was changed.")
     summary = forget(lake, archive, before.date() if before else None, path, dry_run)
     if as_json:
         print(json.dumps(asdict(summary)))
         return
-    files, builds = counted(summary.files, "file"), counted(summary.builds, "build")
-    what = f"{files}, {builds} and {counted(summary.farm_rows, 'farm row')}"
+    what = _what(summary)
     print(f"Would forget {what}; nothing was written." if dry_run else f"Forgot {what}.")
     if summary.kept_by_a_copy:
         print(f"Kept: {counted(summary.kept_by_a_copy, 'log')} with a copy at another path.")
@@ -48,3 +60,14 @@ def forget(
         print(f"Kept: {counted(summary.kept_undated, 'build')} with no date.")
     if not dry_run and (before or path) and (summary.files or summary.farm_rows):
         print("Later runs leave them out. ingest --restore and import-builds --restore bring them back.")
+
+
+def _what(summary: "ForgetSummary") -> str:
+    files, builds = counted(summary.files, "file"), counted(summary.builds, "build")
+    return f"{files}, {builds} and {counted(summary.farm_rows, 'farm row')}"
+
+
+def _agrees(question: str) -> bool:
+    """On standard error, so that --json stays JSON."""
+    print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
