@@ -1,4 +1,4 @@
-"""Lakes and scripts from the release 4a805fe keep working. fixtures/make_format_1.py recorded both."""
+"""Lakes and scripts from the release 4a805fe keep working. fixtures/make_old_lake.py recorded both."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from view_rows import piplake
 
 import pipeline
 from pipeline import schema
-from pipeline.lake import draft, manifest, parquet, writer
+from pipeline.lake import manifest, migration, parquet, writer
 from pipeline.lake.repair import repair
 from pipeline.lake.tables import empty
 from pipeline.lake.verify import verify
@@ -151,7 +151,7 @@ def test_a_new_column_is_one_entry_in_the_schema(old, monkeypatch, request):
     before, newer = stored(old)["tables"], FORMAT_VERSION + 1
     columns = (*TABLES["builds"].columns, Column("colour", "VARCHAR", "", newer))
     monkeypatch.setitem(TABLES, "builds", TABLES["builds"]._replace(columns=columns))
-    for module in (schema, manifest, draft, writer):
+    for module in (schema, manifest, migration, writer):
         monkeypatch.setattr(module, "FORMAT_VERSION", newer)
     for cached in (polars_schema, empty, parquet._arrow_schemas):
         cached.cache_clear()
@@ -168,7 +168,7 @@ def test_a_new_column_is_one_entry_in_the_schema(old, monkeypatch, request):
 def test_all_that_the_release_offered_is_still_there(old, tmp_path):
     then = json.loads((TESTS / "fixtures/interface-format-1.json").read_text())
 
-    now = runpy.run_path(str(TESTS / "fixtures/make_format_1.py"))["interface"](tmp_path)
+    now = runpy.run_path(str(TESTS / "fixtures/make_old_lake.py"))["interface"](tmp_path, 1)
 
     for kind in ("flags", "json keys"):
         missing = {name: set(names) - set(now[kind][name]) for name, names in then[kind].items()}
