@@ -136,7 +136,7 @@ class BatchReader:
             "log",
             "outcome",
             "failed_step",
-            started_at=pl.coalesce("^started_at.*$"),
+            "started_at",
             finished=pl.col("finished").fill_null(pl.col("build_count").is_null() & pl.col("outcome").is_not_null()),
             build_count=pl.col("build_count").fill_null(0).cast(pl.Int32),
         )

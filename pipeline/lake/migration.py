@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pipeline.classify.evidence import _hashes, _masked
+from pipeline.classify.evidence import signature
 from pipeline.identity.labels import as_json, from_json, masked_labels
 from pipeline.lake import old_formats
 from pipeline.lake.draft import Draft
@@ -64,4 +64,4 @@ def _signed_again(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     rows = new.with_row_index("row").filter(changed, pl.col("signature").is_not_null())
     if rows.is_empty():
         return new
-    return new.with_columns(new["signature"].clone().scatter(rows["row"], _hashes(rows.select(_masked()).to_series())))
+    return new.with_columns(new["signature"].clone().scatter(rows["row"], rows.select(signature()).to_series()))

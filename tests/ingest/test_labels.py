@@ -67,7 +67,7 @@ def test_a_pattern_labels_builds_is_remembered_and_fills_in_only_what_the_log_la
 def test_what_a_label_fills_in_is_spelled_as_in_other_rows(key, spellings, value):
     given = pl.Series("labels", [{key: text} for text in spellings], pl.Map(pl.String, pl.String)).to_frame()
 
-    filled = with_farm_rows(Tables(Manifest(), None), conform("builds", given))
+    filled = with_farm_rows(Tables(Manifest(), None), conform("logs", given).hstack(given))
 
     assert filled[key].to_list() == [value] * len(spellings)
 

@@ -8,6 +8,7 @@ import pytest
 from archives import REPOSITORY, contents, log, put, rows, table, tarred
 
 import pipeline
+from pipeline.batch import Analysis
 from pipeline.ingest import plan, reading, reclassify, writing
 from pipeline.ingest.import_builds import import_builds
 from pipeline.lake.verify import verify
@@ -32,7 +33,8 @@ def ingest_with_a_poor_reader(logs, lake):
     def poorly(*arguments):
         found = analyse(*arguments)
         seen = found.builds.filter(pl.col("package") != "pkg2", run=1)
-        return [frame.join(seen, on=["log", "run"], how="semi", maintain_order="left") for frame in found]
+        details = (frame.join(seen, on=["log", "run"], how="semi", maintain_order="left") for frame in found[:3])
+        return Analysis(*details, found.jobs.join(seen, on="log", how="semi"))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reading, "analyse", poorly)
