@@ -25,12 +25,12 @@ _LIVE = re.compile(r":(?=//)|(?<=\bwww)\.|@(?=\w)|(?<=<)[!#]", re.IGNORECASE)
 def report(facts: dict[str, Any], format: str = "html") -> str:
     if format == "json":
         return as_json(facts)
-    template = _templates(format).get_template("page.html" if format == "html" else "report.txt")
+    template = environment(format).get_template("page.html" if format == "html" else "report.txt")
     return _tidy(template.render(facts, several_archives=facts["lake"]["archives"] > 1))
 
 
 def alerts_as_text(alerts: list[Row], day: date | None, several_archives: bool, undated: int) -> str:
-    template = _templates("text").get_template("alerts.txt")
+    template = environment("text").get_template("alerts.txt")
     return _tidy(template.render(alerts=alerts, date=day, several_archives=several_archives, undated=undated))
 
 
@@ -43,7 +43,7 @@ def _tidy(text: str) -> str:
     return printable(re.sub(r"\n{3,}", "\n\n", text).strip() + "\n")
 
 
-def _templates(format: str) -> Environment:
+def environment(format: str) -> Environment:
     templates = Environment(
         loader=PackageLoader("pipeline.report", "templates"),
         autoescape=format == "html",
@@ -110,7 +110,7 @@ def _inert(text: str) -> str:
     return _LIVE.sub(r"[\g<0>]", " ".join(printable(text).split()))
 
 
-def _address(url: str) -> str:
+def address(url: str) -> str:
     return quote(url, safe=":/?#@!$&+,;=%~")
 
 
@@ -130,13 +130,13 @@ _MARKUP: dict[str, dict[str, Callable[..., str]]] = {
         "name": lambda text: text,
         "code": Markup("<code>{}</code>").format,
         "strong": Markup("<b>{}</b>").format,
-        "link": lambda text, url: Markup('<a href="{}" rel="noreferrer">{}</a>').format(_address(url), text),
+        "link": lambda text, url: Markup('<a href="{}" rel="noreferrer">{}</a>').format(address(url), text),
     },
     "markdown": {
         "name": markdown.code,
         "code": markdown.code,
         "strong": "**{}**".format,
-        "link": lambda text, url: f"[{text}]({_address(url)})",
+        "link": lambda text, url: f"[{text}]({address(url)})",
         "heading": lambda text, level: f"{'#' * level} {text}",
         "wrapped": lambda text, indent="": text,
         "table": lambda rows: markdown.table(rows[0], rows[1:]),
@@ -146,7 +146,7 @@ _MARKUP: dict[str, dict[str, Callable[..., str]]] = {
         "name": _inert,
         "code": _inert,
         "strong": str,
-        "link": lambda text, url: f"{text}: {_address(url)}",
+        "link": lambda text, url: f"{text}: {address(url)}",
         "heading": lambda text, level: f"{text}\n{'=-'[level - 1] * cell_len(text)}",
         "wrapped": lambda text, indent="": textwrap.fill(
             text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False

@@ -31,7 +31,7 @@ def point_to_logs(rows: Iterable[Row], morning: Morning, log_url: str | None = N
     """Adds `show` and `log_url` to the sample of each row."""
     for sample in (row["sample"] for row in rows):
         sample["show"] = _show(sample, several_archives=len(morning.archives) > 1)
-        sample["log_url"] = log_url and _link(log_url, sample)
+        sample["log_url"] = log_url and log_link(log_url, sample)
 
 
 def _show(sample: Row, several_archives: bool) -> str:
@@ -44,7 +44,7 @@ def _show(sample: Row, several_archives: bool) -> str:
     return shlex.join(words)
 
 
-def _link(template: str, sample: Row) -> str | None:
+def log_link(template: str, sample: Row) -> str | None:
     """None if the build lacks a field that the template names."""
     values = sample | {"name": sample["path"].rpartition("/")[2]}
     if sample["build_id"] is not None:
