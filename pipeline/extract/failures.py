@@ -7,6 +7,7 @@ from pipeline.extract.columns import (
     FIRST_OF_RUN,
     INSTALLS_REQUIREMENTS,
     LAST_OF_RUN,
+    PROVES,
     dialect_says,
     has_event,
     has_role,
@@ -131,6 +132,10 @@ def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
     after, inside = step_at < _AT, pl.when(reported).then(in_report).otherwise(pl.col("first") <= _AT)
     gave_up = latest(_TOP & has_verdict("failed"), pl.lit(True), _BEGINS).is_not_null()
     tidies = has_role("aside") & (_STEP_FAILED | has_verdict("failed") | gave_up) & (pl.col("first") < _AT)
+    # Stdout may overtake stderr, on which the step's output is still to come.
+    tidies &= ~(
+        _ENDED.shift().eq_missing("error") & (has_verdict("failed") & PROVES & ~_TOP).shift(-1, fill_value=False)
+    )
     closes = tidies | (after & ((_STARTS & _STEP_FAILED) | (reported & ~in_report)))
     unresolved = has_role("unresolved")
     not_found = unresolved & _FAILS_IN.eq_missing("resolve") & inside

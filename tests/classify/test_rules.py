@@ -36,6 +36,8 @@ def test_each_rule_matches_its_examples_and_no_counter_example():
 
 def in_its_place(rule, example):
     *before, line = example.line.split("\n")
+    if rule.where == "tests":
+        return f"BUILD START: demo-1.0-py311_0\nTEST START: demo-1.0-py311_0\n{example.line}\nTESTS FAILED: demo"
     if rule.where == "crash":
         frames = "\n  ".join(before) or 'File "pip/x.py", line 1, in run'
         return f"Collecting demo==1.0\nERROR: Exception:\nTraceback (most recent call last):\n  {frames}\n{line}"
