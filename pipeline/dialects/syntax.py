@@ -106,6 +106,7 @@ class Message:
     python_source: str = "tool"
     asks: bool = False
     ends: bool = False
+    skips: bool = False
     streams: bool = False
     in_phase: bool = False
     stands_in: bool = False

@@ -7,7 +7,17 @@ A run never outlasts the step around it, so each edge of such a step starts the 
 import polars as pl
 
 from pipeline.dialects.loader import USUAL
-from pipeline.extract.columns import PROVES, has_event, has_role, has_verdict, latest, log_spans, of_dialects, upcoming
+from pipeline.extract.columns import (
+    PROVES,
+    has_event,
+    has_role,
+    has_verdict,
+    latest,
+    log_spans,
+    of_dialects,
+    of_messages,
+    upcoming,
+)
 from pipeline.extract.frames import FACTS, Role, Tool, Verdict
 from pipeline.extract.messages import read_lines
 from pipeline.scan.lines import Lines, merged
@@ -23,7 +33,8 @@ def own_tracks(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame) 
     logs = log_spans(lines)
     edges = pl.concat([logs.select("log", at="first"), _edges(lines, steps), logs.select("log", at="end")])
     tracks = []
-    for facts in readings:
+    skipped = has_role("step") & of_messages(lambda message: message.skips).shift(-1, fill_value=False)
+    for facts in (each.remove(skipped) for each in readings):
         own = edges.filter(pl.col("log").is_in(facts["log"].implode())).with_columns(
             tool=pl.lit(facts["tool"][0], Tool)
         )
