@@ -6,7 +6,7 @@ SAMPLE_SQL := $(BIN)/piplake sql --lake data/lake
 DEMO_SQL := $(BIN)/piplake sql --lake data/demo/lake
 
 .DELETE_ON_ERROR:
-.PHONY: demo install test lint notebooks benchmark docs
+.PHONY: demo install test lint notebooks benchmark fuzz docs
 
 demo: install
 	@echo "1. The sample: real pip runs. Their faults are planted, so the rates mean nothing."
@@ -43,6 +43,9 @@ notebooks: $(VENV)/.notebooks data/demo/builds.csv
 
 benchmark: $(VENV)/.dev
 	status=0; for name in ingest scale grep commands views; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+
+fuzz: $(VENV)/.dev
+	$(BIN)/python tests/scan/fuzz.py
 
 docs: install
 	$(BIN)/python docs/make_reference.py

@@ -10,8 +10,8 @@ import numpy as np
 
 from pipeline.scan.jit import Array
 
-# The next state by state and byte, the marks of the patterns that end in each state, and the pairs of bytes with which
-# a match can start. State 0 matches nothing more, and state 1 is the start.
+# The next state by state and byte, the marks of the patterns that end in each state, and a sieve for searching.
+# State 0 matches nothing more, and state 1 is the start.
 Automaton = tuple[Array, Array, Array]
 
 _LINE_END = frozenset(b"\n")
@@ -39,7 +39,22 @@ def automaton(patterns: Mapping[int, Iterable[str]]) -> Automaton:
         moves += row.tobytes()
     table = np.frombuffer(moves, np.uint16).reshape(-1, 256)
     marks = np.array([sum({graph.marks.get(node, 0) for node in state}) for state in states], np.int64)
-    return table, marks, np.ravel((table[table[1]] > 0) | (marks[table[1], None] > 0), order="F")
+    return table, marks, _sieve(table, marks)
+
+
+def _sieve(table: Array, marks: Array) -> Array:
+    """By pair of bytes: a bit for where it leads from the start, and 8 higher, the bits of all that it may follow.
+
+    So two look-ups tell of nearly any four bytes that no match starts with them. Bit 0 is for a match within two.
+    """
+    table = np.where(marks[:, None] > 0, np.arange(len(table))[:, None], table)  # a match stays one
+    after_pair = table[table[1]].T
+    bits = np.where(marks > 0, 1, 2 << np.arange(len(table)) % 7).astype(np.uint16)
+    bits[0] = 0
+    sieve = bits[after_pair]
+    for state in np.unique(after_pair):
+        sieve |= (table[table[state]].T > 0) * (bits[state] << 8)
+    return np.ravel(sieve)
 
 
 class _Graph:

@@ -31,8 +31,10 @@ class Draft:
         self.thinned = self.lost = self.has_log_file = False
         if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
             content = content.replace(b"\r", b"\n")
-        if len(content) <= min(PIECE_BYTES, MOST_LINES) and _is_utf_8(content):
-            self.rows, _, self.is_plain = self._split(content, self.end, 1)
+        if len(content) <= PIECE_BYTES and _is_utf_8(content):
+            self.rows, number, self.is_plain = self._split(content, self.end, 1)
+            if number > MOST_LINES:
+                self._thin(self.start)
         else:
             self._split_pieces(content)
 

@@ -56,6 +56,14 @@ def next_control(text: Array, start: int, end: int) -> int:
     return found.start() if found else end
 
 
+def next_passing(text: Array, start: int, end: int, sieve: Array) -> int:
+    """The next place where a match of two bytes or more may start, or else `end`."""
+    for at in range(start, end - 1):
+        if sieve[text[at] | text[at + 1] << 8] & 0xFF:
+            return at
+    return end
+
+
 def move(target: Array, to: int, source: Array, start: int, end: int) -> int:
     """Copy bytes, which may overlap, and return where they now end."""
     target[to : to + end - start] = source[start:end]

@@ -6,7 +6,7 @@ Numba checks no bounds. Each loop stays within the rows that it is given, and it
 # ruff: noqa: SIM109  Compiled, two comparisons are quicker than `in`.
 
 from pipeline.scan.automata import Automaton
-from pipeline.scan.jit import Array, helper, loop, move, next_control
+from pipeline.scan.jit import Array, helper, loop, move, next_control, next_passing
 
 # The columns of a log's rows. MARKS and FOUND are what the last loop found: which patterns match, and a place.
 START, END, NUMBER, TIME, FLAGS, MARKS, FOUND = ROW = range(7)
@@ -217,15 +217,14 @@ def _match(text: Array, start: int, end: int, automaton: Automaton, wanted: int)
 @helper
 def _search(text: Array, start: int, end: int, automaton: Automaton) -> tuple[int, int]:
     """The marks of all patterns that match anywhere. Of a tool's lines only the first counts, with its place."""
-    pairs, marks, found = automaton[2], 0, start
-    for at in range(max(start, 0), end - 1):
-        if pairs[text[at] | text[at + 1] << 8]:
-            new = _match(text, at, min(end, at + _LONGEST_MATCH), automaton, 0)[0]
-            if marks & (MARGIN | INNER):
-                new &= ~(MARGIN | INNER)
-            elif new & (MARGIN | INNER):
-                found = at
-            marks |= new
+    marks, found, at = 0, start, next_passing(text, start, end, automaton[2])
+    while at < end:
+        new = _match(text, at, min(end, at + _LONGEST_MATCH), automaton, 0)[0]
+        if marks & (MARGIN | INNER):
+            new &= ~(MARGIN | INNER)
+        elif new & (MARGIN | INNER):
+            found = at
+        marks, at = marks | new, next_passing(text, at + 1, end, automaton[2])
     return marks, found
 
 

@@ -14,6 +14,7 @@ from numba.extending import intrinsic, overload, register_jitable
 from pipeline.scan import jit
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}  # reference counts would cost more than the work
+_INLINED = _OPTIONS | {"forceinline": True}
 _AT_ONCE, _SPACE = 32, ord(" ")
 _memmove = types.ExternalFunction("memmove", types.uintp(types.uintp, types.uintp, types.uintp))
 # Numba's cache notices neither a change in another file nor the checks of bounds.
@@ -58,6 +59,26 @@ def _next_control(text: Any, start: Any, end: Any) -> Any:
     return start
 
 
+@register_jitable(**_INLINED)
+def _passes(text: Any, at: Any, sieve: Any) -> Any:
+    a, b, c, d = text[np.uintp(at)], text[np.uintp(at + 1)], text[np.uintp(at + 2)], text[np.uintp(at + 3)]
+    return sieve[np.uintp(a | b << 8)] & sieve[np.uintp(c | d << 8)] >> 8
+
+
+def _next_passing(text: Any, start: Any, end: Any, sieve: Any) -> Any:
+    """What lies after `end` may be looked at: it can only let a place pass, where the match itself then fails."""
+    while start < end - 1 and start + 11 <= len(text):
+        passing = 0
+        for offset in range(8):
+            passing |= _passes(text, start + offset, sieve)
+        if passing:
+            while not _passes(text, start, sieve):
+                start += 1
+            break
+        start += 8
+    return start if start < end - 1 else end
+
+
 def _move(target: Any, to: Any, source: Any, start: Any, end: Any) -> Any:
     new, old = target.ctypes.data + np.uintp(to), source.ctypes.data + np.uintp(start)
     if start < end and new != old:
@@ -66,8 +87,8 @@ def _move(target: Any, to: Any, source: Any, start: Any, end: Any) -> Any:
     return to + end - start
 
 
-_INLINED = _OPTIONS | {"forceinline": True}
 overload(jit.next_control, jit_options=_INLINED, strict=False)(lambda text, start, end: _next_control)
+overload(jit.next_passing, jit_options=_INLINED, strict=False)(lambda text, start, end, sieve: _next_passing)
 overload(jit.move, jit_options=_INLINED, strict=False)(lambda target, to, source, start, end: _move)
 for _helper in jit.HELPERS:
     register_jitable(**_INLINED)(_helper)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from pipeline.scan.draft import Draft
-from pipeline.scan.loops import MARKS, START, TIME
+from pipeline.scan.loops import INNER, MARGIN, MARKS, START, TIME
 from pipeline.scan.wording import DATA, MARK, regex
 
 _QUOTED, _SUMMARY = DATA["quoted"], DATA["summary"]
@@ -20,10 +20,16 @@ _decode = json.JSONDecoder(strict=False).decode
 
 def unquote(log: Draft) -> bool:
     """In a log that holds a tool's lines as JSON strings, each such string becomes its lines."""
-    rows, proof = log.having(MARK["quoted"]), regex(rf'{_QUOTED["proof"]}|(?:"|\\n|: ) *{log.wording.tool}')
-    if not any(regex(_FIELD).search(line) and proof.search(line) for line in map(log.line, rows)):
-        return False
-    return log.replace((row, _unquoted(log, row)) for row in rows)
+    rows = log.having(MARK["quoted"])
+    return any(_proves(log, row) for row in rows) and log.replace((row, _unquoted(log, row)) for row in rows)
+
+
+def _proves(log: Draft, row: int) -> bool:
+    line, has_tool = log.line(row), log.rows[row, MARKS] & (MARGIN | INNER)
+    shown = regex(_QUOTED["proof"]).search(line) or (
+        has_tool and regex(rf'(?:"|\\n|: ) *{log.wording.tool}').search(line)
+    )
+    return bool(shown and regex(_FIELD).search(line))
 
 
 def _unquoted(log: Draft, row: int) -> str:
