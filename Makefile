@@ -21,11 +21,13 @@ demo: install
 	$(DEMO_SQL) "SELECT requirement, version, error_class, rate, rate_before FROM suspect_requirements"
 	@echo; echo "What fails now that built before?"
 	$(DEMO_SQL) "SELECT DISTINCT package, version, built_version, error_class FROM regressions ORDER BY ALL LIMIT 3"
-	@echo; echo "What should the farm install?"
-	$(DEMO_SQL) "SELECT apt_package, subjects, packages FROM missing_system_packages LIMIT 5"
+	@echo; echo "Which one action would cure the most packages?"
+	$(DEMO_SQL) "SELECT kind, subject, wanted, packages FROM fixes LIMIT 5"
 	@echo
 	$(BIN)/piplake report --lake data/demo/lake --out data/demo/report.html
 	@echo; echo "Next, your own logs in a lake of their own: $(BIN)/piplake ingest LOGS --lake NEW_FOLDER"
+	@echo; echo "3. The made-up farm's site. Open it in a browser, and search for tidewire."
+	$(BIN)/piplake publish data/demo/site --lake data/demo/lake
 
 install: $(VENV)/.piplake
 
@@ -42,7 +44,7 @@ notebooks: $(VENV)/.notebooks data/demo/builds.csv
 	$(BIN)/jupyter lab notebooks
 
 benchmark: $(VENV)/.dev
-	status=0; for name in ingest scale grep commands views; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in ingest scale grep commands views publish; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 fuzz: $(VENV)/.dev
 	$(BIN)/python tests/scan/fuzz.py

@@ -16,7 +16,9 @@ def test_a_wheel_built_from_the_sdist_works_outside_the_checkout(tmp_path):
 
     run("site/bin/piplake", "ingest", SAMPLE, "--workers", "2")
     run("site/bin/piplake", "report")
+    run("site/bin/piplake", "publish", "pages")
     found = run("site/bin/piplake", "sql", "--format", "json", "SELECT apt_package FROM missing_system_packages")
 
     assert run(sys.executable, "-c", "import pipeline; print(pipeline.__file__)").startswith(str(tmp_path))
+    assert all((tmp_path / "pages" / name).is_file() for name in ("index.html", "site.css", "site.js"))
     assert any(row["apt_package"] for row in json.loads(found))

@@ -49,6 +49,7 @@ _COMMANDS = {
         "views": "List the views, or one view's columns",
     },
     "Share the answers": {
+        "publish": "Write a static site with a page for each package",
         "export": "Write the tables and views to one DuckDB file",
     },
     "Look after the lake": {

@@ -9,27 +9,29 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 @contextmanager
-def file_progress() -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function to call with the files read so far, and their total if that is known."""
+def file_progress(
+    doing: str = "Reading", did: str = "read", things: str = "files"
+) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function to call with how many are done so far, and their total if that is known."""
     if not sys.stderr.isatty():
-        yield _plain_lines()
+        yield _plain_lines(did, things)
         return
     from rich import progress
     from rich.console import Console
 
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), "files", progress.TimeElapsedColumn())
-    with progress.Progress("Reading", *columns, console=Console(stderr=True), transient=True) as bar:
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), things, progress.TimeElapsedColumn())
+    with progress.Progress(doing, *columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda read, total: bar.update(task, completed=read, total=total)
 
 
-def _plain_lines() -> Callable[[int, int | None], None]:
+def _plain_lines(did: str, things: str) -> Callable[[int, int | None], None]:
     due = 0.0
 
     def report(read: int, total: int | None) -> None:
         nonlocal due
         if read and time.monotonic() >= due:
-            print(f"read {read:,}{f' of {total:,}' if total else ''} files", file=sys.stderr, flush=True)
+            print(f"{did} {read:,}{f' of {total:,}' if total else ''} {things}", file=sys.stderr, flush=True)
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
     return report

@@ -1,11 +1,8 @@
 import html
-import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
+from browser import measured_in_chromium
 from report_pages import HOSTILE, KNOWN, MORNING, Page, hostile_builds
 from view_rows import built, piplake, write_lake
 
@@ -32,9 +29,6 @@ onload = () => document.body.textContent = JSON.stringify([...document.querySele
 
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if chromium is None:
-        pytest.skip("Chromium is not on PATH")
     folder = tmp_path_factory.mktemp("browser")
     builds = [*MORNING, *hostile_builds(), *hostile_builds("W" * 300), *(built(python=f"3.{n}") for n in range(14))]
     lake = write_lake(folder / "lake", builds, acknowledgements=KNOWN)
@@ -42,12 +36,7 @@ def shown(tmp_path_factory):
     frames = "".join(f'<iframe width="{width}" srcdoc="{page}"></iframe>' for width in (390, 1200))
     (folder / "frames.html").write_text(f'<meta charset="utf-8">{MEASURE}{frames}', encoding="utf-8")
 
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --hide-scrollbars --dump-dom"
-    flags += " --no-sandbox" if os.geteuid() == 0 else ""
-    command = [chromium, *flags.split(), f"--user-data-dir={folder}/profile", (folder / "frames.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    return dict(zip((390, 1200), json.loads(html.unescape(re.search("<body>(.*)</body>", dom)[1])), strict=True))
+    return dict(zip((390, 1200), measured_in_chromium(folder / "frames.html"), strict=True))
 
 
 @pytest.mark.parametrize("width", [390, 1200])

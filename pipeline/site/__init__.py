@@ -1,0 +1,1 @@
+"""`piplake publish`: a static site with a page for each package and each signature."""
