@@ -2,6 +2,7 @@ import os
 
 import pytest
 from in_process import a_single_worker_needs_no_process  # noqa: F401
+from no_aws import s3_is_a_closed_local_port  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

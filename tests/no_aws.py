@@ -1,4 +1,4 @@
-"""Keeps a test away from AWS, from a machine's role and from the developer's own keys."""
+"""Keeps every test away from AWS, from a machine's role and from the developer's own keys."""
 
 import os
 import socket

@@ -5,7 +5,6 @@ import secrets
 
 import pytest
 from archives import SAMPLE, contents, id_path, log, rows, tarred
-from no_aws import s3_is_a_closed_local_port  # noqa: F401
 from pyarrow import fs
 from questions import ask
 from view_rows import piplake
