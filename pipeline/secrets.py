@@ -195,11 +195,12 @@ _KEY_SIGN = r"""PRIVATE KEY|(?m:(?:^|[ \t"'])[A-Za-z0-9+/]{62,76}={0,2}(?:\\n)?[
 _KEY_LINE = r"""(?<![^ \t"'])(?P<secret>[A-Za-z0-9+/]++={0,2}|=\w{4})(?=(?:\\n|…|\.\.\.)?["', \r]*+$)"""
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): |^\s*$"
 _KEY_WIDTHS = (64, 70, 76)
-_SIEVE = "|".join(dict.fromkeys([_KEY_SIGN, *(shape.sign for shape in _SHAPES)]))
+# As one pattern the two overflow the cache of Polars' automaton, and take eight times as long.
+_SIEVES = (_KEY_SIGN, "|".join(dict.fromkeys(shape.sign for shape in _SHAPES)))
 
 
 def masked(text: "pl.Expr") -> "pl.Expr":
-    """`masked_text` for a column. One pass of a sieve finds the few texts that may hold a secret."""
+    """`masked_text` for a column. A sieve finds the few texts that may hold a secret."""
     import polars as pl
 
     return text.cast(pl.String).map_batches(_masked_column, pl.String, is_elementwise=True)
@@ -216,7 +217,8 @@ def masked_text(text: str) -> str:
 
 def _masked_column(texts: "pl.Series") -> "pl.Series":
     # Unicode's \w would make the sieve many times larger.
-    suspects = texts.filter(texts.str.contains(_SIEVE.replace(r"\w", "0-9A-Za-z_"))).unique()
+    has_key, has_sign = (texts.str.contains(sieve.replace(r"\w", "0-9A-Za-z_")) for sieve in _SIEVES)
+    suspects = texts.filter(has_key | has_sign).unique()
     changes = {text: clean for text in suspects if (clean := masked_text(text)) != text}
     return texts.replace(changes) if changes else texts
 
