@@ -144,7 +144,7 @@ def _stream_pieces(file: BinaryIO, new: Callable[[], lzma.LZMADecompressor | bz2
                 raise CorruptError(error) from None
             yield piece
             if stream.eof:
-                stream, stored = None, stream.unused_data
+                stored, stream = stream.unused_data, None
     if stream:
         raise EOFError
 

@@ -73,19 +73,10 @@ class S3Store:
         return read_ahead(self._read_small, files, CONNECTIONS) if len(files) > 1 else map(self._read_small, files)
 
     def _read_small(self, file: File) -> bytes | OSError | None:
-        def get(s3: Any) -> bytes | None:
-            answer = s3.get_object(**_place(file.path))
-            if answer.get("ContentLength", 0) <= SMALL_FILE:
-                return bytes(answer["Body"].read())
-            answer["Body"].close()  # it has grown since it was listed
+        if file.problem or file.size is None or file.size > SMALL_FILE:
             return None
-
         try:
-            return (
-                None
-                if file.problem or file.size is None or file.size > SMALL_FILE
-                else self._client.ask(file.path, get)
-            )
+            return self._client.small_object(file.path, *_place(file.path).values())
         except OSError as error:
             return error
 

@@ -20,6 +20,8 @@ from botocore.session import get_session
 
 from pipeline.errors import PiplakeError, is_out_of_memory
 from pipeline.secrets import masked_text
+from pipeline.sources.entries import SMALL_FILE
+from pipeline.sources.s3_shortcut import Shortcut
 from pipeline.terminal import printable
 
 CONNECTIONS = 32
@@ -63,6 +65,7 @@ class S3Client:
         self._region = region
         self._guard = threading.Lock()
         self._client: Any = None
+        self._shortcut: Shortcut
         self._made_at = 0.0
         self._is_anonymous = self._has_answered = False
 
@@ -92,6 +95,20 @@ class S3Client:
                 )
             time.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, _LONGEST_PAUSE_S)
+
+    def small_object(self, path: str, bucket: str, key: str) -> bytes | None:
+        """None if it has grown since it was listed. Raises as `ask` does."""
+
+        def get(s3: Any) -> bytes | None:
+            if (stored := self._shortcut.get(bucket, key)) is not None:
+                return stored
+            answer = s3.get_object(Bucket=bucket, Key=key)
+            if answer.get("ContentLength", 0) <= SMALL_FILE:
+                return bytes(answer["Body"].read())
+            answer["Body"].close()
+            return None
+
+        return self.ask(path, get)
 
     def _judged(self, error: exceptions.ClientError) -> tuple[str, float, bool]:
         """The reason, how long to keep trying, and whether with new credentials. Raises OSError."""
@@ -133,7 +150,9 @@ class S3Client:
             # botocore's own retries draw on a budget that a long outage empties, and end before the body is read.
             retries={"mode": "standard", "total_max_attempts": 1},
         )
-        return session.create_client("s3", self._region, endpoint_url=self._endpoint, config=config)
+        client = session.create_client("s3", self._region, endpoint_url=self._endpoint, config=config)
+        self._shortcut = Shortcut(client, None if self._is_anonymous else session.get_credentials())
+        return client
 
 
 def _moment(text: str) -> datetime:

@@ -15,7 +15,16 @@ from pipeline.sources.members import CUT, LINK, BadBundleError, Member, SetAside
 MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # the second starts a zip that holds nothing
 _ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800  # flags
 _WINDOWS, _ZIP_ZSTD = 0, 93
-_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error, ValueError, OverflowError, *DAMAGED)
+_FAULTS: tuple[type[Exception], ...] = (
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    struct.error,
+    ValueError,
+    OverflowError,
+    NotImplementedError,
+    TooLargeError,
+    *DAMAGED,
+)
 # zipfile holds all that one read of LZMA yields, and this much yields 30 MB at most.
 _LZMA_PIECE = 4096
 
@@ -24,7 +33,7 @@ def members(file: BinaryIO, skip: int, limit: int) -> Iterator[Member]:
     """All but folders and the first `skip`, in the order in which they are stored."""
     try:
         bundle = zipfile.ZipFile(file)
-    except (*_FAULTS, NotImplementedError):
+    except _FAULTS:
         raise BadBundleError(f"{CUT}, or its list of members is corrupt") from None
     entries = sorted(bundle.infolist(), key=lambda entry: entry.header_offset)
     ends = [entry.header_offset for entry in entries[1:]] + [bundle.start_dir]
@@ -46,7 +55,7 @@ def _body(bundle: zipfile.ZipFile, entry: zipfile.ZipInfo, limit: int) -> tuple[
         return _read(bundle, entry), None
     except NotImplementedError:
         return None, SetAside("unreadable", f"zip's method {entry.compress_type} is not read: pack it with deflate")
-    except (*_FAULTS, TooLargeError):
+    except _FAULTS:
         return None, SetAside("unreadable", "it is corrupt, in a damaged bundle")
 
 

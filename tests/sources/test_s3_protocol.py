@@ -7,7 +7,6 @@ import threading
 
 import pytest
 from archives import log, rows, tarred
-from no_aws import s3_is_a_closed_local_port  # noqa: F401
 from s3_server import Refusal, S3Server
 from zipping import zipped
 
@@ -244,6 +243,27 @@ def test_an_answer_that_breaks_off_is_asked_for_again(server, lake, pack):
     pipeline.ingest("s3://farm", lake, workers=1)
 
     assert rows(lake, "builds", "package") == [("pkg2",)]
+
+
+@pytest.mark.parametrize("region", ["us-east-1", "eu-north-1", None], ids=["home", "moved", "public"])
+def test_later_gets_take_the_shortcut_and_never_a_part_for_the_whole(server, tmp_path, region):
+    if region:
+        moved = Refusal(301, "PermanentRedirect")
+        server.refuse = lambda request: None if f"/{region}/" in request.signature else moved
+    else:
+        (tmp_path / "keys").unlink()
+    server.objects = {key: log(number) for number, key in enumerate(KEYS)}
+    client = s3_client.S3Client(server.url, "us-east-1")
+    client.small_object("", "farm", "logs/c")
+
+    assert {key: client._shortcut.get("farm", key) for key in KEYS} == server.objects
+    server.broken_answers = 2
+    assert client.small_object("", "farm", "/a") == log(0)
+    with pytest.raises(FileNotFoundError):
+        client.small_object("", "farm", "gone")
+    server.objects["logs/c"] = bytes(9_000_000)
+    client.small_object("", "farm", "/a")
+    assert client.small_object("", "farm", "logs/c") is None
 
 
 def test_an_object_that_is_replaced_while_it_is_read_is_not_mixed(server):
