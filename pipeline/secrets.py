@@ -25,10 +25,18 @@ def _is_no_stand_in(found: re.Match[str]) -> bool:
     return not re.fullmatch(_STAND_IN, found["secret"])
 
 
+def _is_argument(found: re.Match[str]) -> bool:
+    return not re.fullmatch(f"{_STAND_IN}|{_SETTING}|{_PROSE}", found["secret"])
+
+
+def _just_before(found: re.Match[str]) -> str:
+    """The start of the word in which the match begins."""
+    return re.split(r"[^\w-]", found.string[max(found.start() - 80, 0) : found.start()])[-1]
+
+
 def _is_literal(found: re.Match[str]) -> bool:
     """Is the value of a name a secret, and not a switch, a file, source code, or the next word of a sentence?"""
-    value, before = found["secret"], found.string[max(found.start() - 80, 0) : found.start()]
-    name = re.split(r"[^\w-]", before)[-1] + found["name"]
+    value, name = found["secret"], _just_before(found) + found["name"]
     if re.fullmatch(f"{_STAND_IN}|{_SETTING}", value) or re.search(_PUBLIC_NAME, name):
         return False
     is_quoted, is_tight = bool(found["quote"]), found["link"] == "="
@@ -51,7 +59,7 @@ class _Shape(NamedTuple):
 
 # What a script or another masker puts in a secret's place.
 _STAND_IN = (
-    r"\*+(?:…|\.\.\.)?|\$\{?[A-Z_]+\}?|\$[{(].*|\$[a-z_]+|%\w+%|%s|\{\w*\}|\{\{.*|<[\w -]+>?|\.\.\.|…"
+    r"\*+(?:…|\.\.\.)?|\\?\$\{?[A-Z_]+\}?|\$[{(].*|\$[a-z_]+|%\w+%|%s|\{\w*\}|\{\{.*|<[\w -]+>?|\.\.\.|…"
     r"|(?i:\[?(?:masked|redacted|secure|hidden|filtered)\]?)"
 )
 _SETTING = (
@@ -94,25 +102,40 @@ _HOOKS = (
     r"|api\.telegram\.org/bot"
 )
 _BEGIN, _END = (rf"-----{edge} [A-Z0-9 ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----" for edge in ("BEGIN", "END"))
+_GITHUB, _GITLAB = r"gh[pousr]_|github_pat_", r"gl(?:pat|ptt|dt|rt|cbt|ft|oas|soat|imt|agent|ffct)-|GR1348941"
 # Each prefix, and the least that follows it in a whole token.
 _PREFIXES = {
-    r"gh[pousr]_|github_pat_": 20,  # GitHub
-    r"gl(?:pat|ptt|dt|rt|cbt|ft|oas|soat|imt|agent|ffct)-|GR1348941": 16,  # GitLab
+    _GITHUB: 20,
+    _GITLAB: 16,
     r"pypi-Ag": 16,
-    r"npm_|hf_|rubygems_|dckr_(?:pat|oat)_": 24,
+    r"npm_|hf_|api_org_[A-Za-z0-9]{10}|rubygems_|CLOJARS_|pfx_|dckr_(?:pat|oat)_": 24,
     r"AKCp|cmVmdGtu": 20,  # Artifactory
     r"AKIA|ASIA|ABIA|ACCA": 16,  # AWS
     r"AIza|ya29\.|GOCSPX-": 20,  # Google
     r"xox[abeoprs]-|xapp-": 10,  # Slack
     r"[sr]k_(?:live|test)_|whsec_": 10,  # Stripe
     r"sk-": 32,  # OpenAI, Anthropic
-    r"hv[sbr]\.|SG\.|AGE-SECRET-KEY-|ATATT3|ATBB|dapi|do[opr]_v1_|sq[apu]_|sntry[su]_|glsa_|glc_|shpat_|pul-": 24,
+    r"hv[sbr]\.|SG\.|AGE-SECRET-KEY-|ATATT3|ATBB|dapi|do[opr]_v1_|sq[apu]_|sntry[su]_|glsa_|glc_|pul-": 24,
+    r"PMAK-|lin_api_|NRAK-|pscale_(?:tkn|pw|oauth)_|tskey-|nvapi-|gsk_|pplx-|fo1_|HRKU-|sbp_|ops_eyJ": 24,
+    r"sq0(?:atp|csp)-|shp(?:at|ss)_|LTAI": 20,  # Square, Shopify, Alibaba
+    r"oy2": 43,  # NuGet
     r"bk(?:ua|a[ajrt]|ct)_|CCIP(?:AT|RJ)_": 24,  # Buildkite, CircleCI
 }
 _PREFIXED = "|".join(rf"(?:{prefix})[\w-]{{{least}}}" for prefix, least in _PREFIXES.items())
 _PREFIX = "|".join(_PREFIXES)
-_OWN_PREFIX = r"gh[pousr]_|github_pat_|glpat-|pypi-Ag|xox[abeoprs]-|[sr]k_live_|AKIA|AKCp"
-_TAKES_P = r"(?:login|twine upload|sshpass|poetry publish)"
+# No word starts so, and what follows need not look random.
+_OWN_PREFIX = rf"{_GITHUB}|{_GITLAB}|pypi-Ag|xox[abeoprs]-|[sr]k_live_|AKIA|AKCp|sq0atp-|sq0csp-"
+# Also behind an escaped character or a colour code, or as a part of a folder's name.
+_TOKEN_START = rf"(?:(?<![\w-])|(?<=%3[AD])|(?<=\\[nrt]|[\d\[]m)|(?<=[_-])(?=(?:{_OWN_PREFIX})[A-Za-z0-9]{{16}}))"
+# Doppler, OpenShift, Terraform and Azure put a dot or a tilde in theirs.
+_MARK = r"dp\.(?:pt|st|sa|ct)\.|sha256~|\.atlasv1\.|[0-9]Q~"
+# Short options, which mean a password only to these commands.
+_SHORT_OPTIONS = {
+    "login|twine upload|sshpass|poetry publish": "-p ",
+    "anaconda|binstar|codecov": r"-t (?=\S{16})",  # not `anaconda search -t conda`
+    "mysql|mysqladmin|mysqldump": "-p",
+}
+_CURL_USER = r" (?:-u ?|--user[ =])"
 _USER_INFO = r"://[^ /]*@"
 
 _SHAPES = (
@@ -127,6 +150,9 @@ _SHAPES = (
         r"://[^ /:@]+:[^ @:]+@",
         rf"""://{_USER}++:(?!\d+[/?#]|\\)(?P<secret>[^\s"<>@/]*+/[^\s"<>@]{{0,200}}+)@(?=[\w.-]+[/:]|[\w-]+\.[a-z])""",
     ),
+    # The same, in JSON that escapes slashes, or inside another URL.
+    _Shape(r":\\/\\/", rf""":\\/\\/{_USER}*+:(?P<secret>[^\s/"<>]+)@"""),
+    _Shape(r"%3A%2F%2F", r"%3A%2F%2F[\w.-]*+%3A(?P<secret>(?:(?!%2F)[\w.~%-]){1,999})%40"),
     _Shape(r"(?i:proxy)[= ][^ /]+@", rf"""(?i:proxy)[= ]["']?{_USER}{{1,200}}:(?P<secret>[^\s/"]{{1,200}})@"""),
     # A token in place of the user's name.
     _Shape(_USER_INFO, rf"https?://(?!git@)(?P<secret>{_USER}++)(?::|:x-oauth-basic)?@(?!{_USER}+:{_USER}+@)"),
@@ -161,10 +187,11 @@ _SHAPES = (
     # Tokens that say what they are, whole or clipped.
     _Shape(
         rf"(?:{_PREFIX})[\w-]{{10}}",
-        rf"(?:(?<![\w-])|(?<=%3[AD]))(?={_PREFIXED})(?!\w*[a-z]_[a-z]+_[a-z]+_|sk-[a-z]+-[a-z]{{4,}}-)"
+        rf"{_TOKEN_START}(?={_PREFIXED})(?!\w*[a-z]_[a-z]+_[a-z]+_|sk-[a-z]+-[a-z]{{4,}}-)"
         r"(?P<secret>(?:ya29\.|hv[sbr]\.)?[\w-]++(?:\.[\w-]{16,}+|\.\w\w\.?\w{7,9}\b)*+=*)",
-        lambda found: _looks_random(found) or bool(re.match(_OWN_PREFIX, found["secret"])),
+        lambda found: _looks_random(found) or bool(re.match(rf"{_OWN_PREFIX}|ASIA[A-Z]{{16}}$", found["secret"])),
     ),
+    _Shape(_MARK, rf"(?<![\w.~-])(?P<secret>\w{{0,14}}?(?:{_MARK})[\w.~-]{{30,}}+=*)", _looks_random),
     _Shape(r"SG\.[\w-]{16}", r"\b(?P<secret>SG\.[\w-]{16,}+\.[\w-]+)"),
     _Shape(_OWN_PREFIX, rf"(?<![\w-])(?P<secret>(?:{_OWN_PREFIX})[\w-]{{4,}}+){_CLIPPED}"),
     _Shape(r"eyJ[\w-]{8}", rf"(?<![\w-])(?P<secret>eyJ[\w-]{{8,}}+(?:\.[\w-]++(?:\.[\w-]++)*|{_CLIPPED}))"),  # JWT
@@ -175,18 +202,29 @@ _SHAPES = (
         rf"""(?P<link>=(?![=~>])|(?:\\?["']\]?)? *+(?:=>? |=(?=["'])|: |:(?=\\?["'])) *+){_VALUE}""",
         _is_literal,
     ),
+    _Shape(rf"{_SECRET_WORD}>", r"(?i:<(?:password|passphrase|secret|api-?key)>)(?P<secret>[^<\r\n]++)</"),  # XML
+    # Signed requests and curl -H leave out the space; the names of Kubernetes and Sonar do not say secret.
+    _Shape(
+        r"(?i:-(?:token|key)):|-key-data: |sonar\.login=",
+        rf"(?:(?i:-(?:token|key)):|client-key-data: |sonar\.login=)(?=[\w+/=-]{{16}}){_TOKEN}",
+        lambda found: _looks_random(found) and not re.search(_PUBLIC_NAME, _just_before(found) + found[0]),
+    ),
     _Shape(r'"auth"', r'"auth": ?"(?P<secret>[A-Za-z0-9+/=]{8,})'),  # docker's config.json
     # --password VALUE, also in a list of arguments; Dockerfile's ENV NAME VALUE; .netrc.
     _Shape(
-        rf"""(?:--[a-z-]*|ENV [\w]*){_SECRET_WORD}{_MORE_OF_NAME}(?: |["'], )""",
+        rf"""(?:-[a-z]*|ENV [\w]*){_SECRET_WORD}{_MORE_OF_NAME}(?: |["'], )""",
         r"(?:(?<![\w-])--(?!no-|disable|ask-|with)[a-z-]{0,30}?|\bENV \w{0,40}?)"
         rf"""{_NAME}(?P<link> |["'], (?=["'](?!-))){_VALUE}""",
-        lambda found: _is_no_stand_in(found) and not re.fullmatch(f"{_SETTING}|{_PROSE}", found["secret"]),
+        _is_argument,
     ),
     _Shape(r"login [^ ]+ +password ", r"\blogin \S++ +password (?P<secret>\S+)"),
-    # Short options, which mean a password only to these commands.
-    _Shape(rf"{_TAKES_P} (?:.* )?-p ", rf"\b{_TAKES_P} (?:(?![&|;])\S++ ){{0,9}}?-p {_VALUE}"),
-    _Shape(r"curl (?:.* )?--?u", r"""\bcurl (?:\S++ ){0,20}?(?:-u ?|--user[ =])["']?[^\s:]*+:(?P<secret>[^\s"']+)"""),
+    *(
+        _Shape(rf"(?:{commands}) ", rf"\b(?:{commands}) (?:(?![&|;])\S++ ){{0,9}}?{option}{_VALUE}", _is_argument)
+        for commands, option in _SHORT_OPTIONS.items()
+    ),
+    _Shape(r" pass:", rf" -pass(?:in|out|word)? pass:{_VALUE}"),  # openssl
+    _Shape(r"config(?:ure)? set ", rf"\bconfig(?:ure)? set \S{{0,200}}?{_NAME} {_VALUE}", _is_argument),  # aws, npm
+    _Shape(rf"{_CURL_USER}[^ ]*:", rf"""\bcurl(?: \S++){{0,20}}?{_CURL_USER}["']?[^\s:]*+:(?P<secret>[^\s"']+)"""),
     _Shape(r"config (?:http-basic|pypi-token)", rf"config (?:http-basic\.\S++ \S++|pypi-token\.\S++) {_VALUE}"),
 )  # fmt: skip
 

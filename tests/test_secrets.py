@@ -70,6 +70,16 @@ aws_secret_access_key = §
 //npm.example/:_authToken=§
 Endpoint=db.example;AccountKey=§;Suffix=core
 machine index.example login ci password §
+{"url":"https:\\/\\/ci:§@index.example\\/simple"}
+https://sso.example/?next=https%3A%2F%2Fci%3A§%40index.example%2Fsimple
+aws configure set aws_secret_access_key §
+npm config set //npm.example/:_authToken §
+anaconda -t § upload a.conda
+mysql -uroot -p§ app
+openssl rsa -passin pass:§ -in key.pem
+<password>§</password>
+x-amz-security-token:§
+    client-key-data: §
 Looking in indexes: https://ci:§
 {"password": "§
 https://files.example/a.whl?Signature=§
@@ -100,12 +110,24 @@ def test_a_password_that_a_person_chose_goes_too(line, password):
         "AKIA" + fake(16).upper(),
         "SG." + fake(22) + "." + fake(43),
         "ya29." + fake(80),
+        "ASIA" + "QWERTYUI" * 2,
+        "glrt-" + "ab_cd-" * 4,
+        "tskey-auth-" + fake(12) + "-" + fake(32),
+        "dp.pt." + fake(43),
+        "sha256~" + fake(43),
+        fake(14) + ".atlasv1." + fake(67),
+        "abc8Q~" + fake(34),
         ".".join(["eyJ" + fake(17), "eyJ" + fake(40), fake(43)]),
     ],
     ids=lambda token: token[:4],
 )
 def test_a_token_is_known_by_its_prefix(token):
     assert both(f"error: '{token}' was refused by git.example.") == "error: '****' was refused by git.example."
+
+
+@pytest.mark.parametrize("before", ["\x1b[1m", "refused\\n", "/tmp/clone_", "token%3D"])
+def test_a_token_goes_where_no_word_starts(before):
+    assert both(f"{before}ghp_{fake(36)}/") == f"{before}****/"
 
 
 def test_a_token_that_was_clipped_goes():
@@ -144,6 +166,14 @@ adduser --disabled-password app
 error: --token is required
 /usr/lib/python3/site/Cython/Compiler/Nodes/x86/Build/tools/Misc1
 copying hf_transfer_extension_module_for_py311.py
+building highs_wrapper_for_python312 in scipy/_highs/src/lp_data
+mysql -u root -p app && mysql --protocol=tcp -P 3306
+pip config set global.index-url https://index.example/simple
+    anaconda search -t conda zlib
+echo "mysql -uadmin -p\\$PASS app" >> start.sh
+copying fixtures/api_org_96726c78_4ae3_402f_b08b_7a78c6903d2a.xml
+usage: upload <password> <file>
+cache-key:{"0a1b" * 10}
 Authorization failed for the bearer of this message
 """.splitlines()
 
