@@ -10,6 +10,7 @@ from questions import ask
 from view_rows import piplake
 
 import pipeline
+from pipeline.sources.s3_client import S3Client
 
 ENDPOINT = os.environ.get("PIPLAKE_TEST_S3")
 SETTINGS = {
@@ -51,6 +52,16 @@ def test_a_prefix_gives_the_rows_of_the_same_files_on_disk(bucket, lake, tmp_pat
 
     assert contents(lake, ["path", "mtime_ns"]) == contents(tmp_path / "local", ["path", "mtime_ns"])
     assert sum(pipeline.ingest(f"{bucket.url}/farm", lake, workers=1).files.values()) == 0
+
+
+def test_the_server_accepts_the_shortcuts_signature_for_odd_keys(bucket):
+    keys = ["a.log", "it's é +%2F=&~(1).log", "day 1/b:c,d.log"]
+    for key in keys:
+        bucket.put(key, key.encode())
+    client = S3Client(ENDPOINT, "us-east-1")
+    client.small_object("", bucket.name, "a.log")
+
+    assert [client._shortcut.get(bucket.name, key) for key in keys] == [key.encode() for key in keys]
 
 
 def test_bundles_grown_logs_and_bad_objects(bucket, lake):
