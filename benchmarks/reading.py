@@ -22,7 +22,7 @@ from archive import grow
 from pipeline.workers.process import usable_cores
 
 SERVER = Path(__file__).parents[1] / "tests/sources/s3_server.py"
-COUNTS = {"cold": 20_000, "warm": 20_000, "s3": 4_000}
+COUNTS = {"cold": 10_000, "warm": 10_000, "s3": 3_000}
 
 
 def evict(logs: Path) -> None:
