@@ -1,8 +1,9 @@
 import json
+import os
 from datetime import date
 
 import pytest
-from archives import contents, id_path, log, put, rows, table, tarred, tree
+from archives import PACKERS, contents, id_path, log, put, rows, table, tarred, tree, undated
 from view_rows import piplake
 
 import pipeline
@@ -47,7 +48,7 @@ def test_a_mistaken_archive_goes_from_every_table_in_one_commit_and_its_name_is_
     import_builds(csv, lake, "piwhels")
     snapshot = int((lake / "current").resolve().name)
 
-    done = piplake("forget", "--lake", lake, "--archive", "piwhels")
+    done = piplake("forget", "--lake", lake, "--archive", "piwhels", input="")
 
     assert done.stdout == "Forgot 4 files, 4 builds and 3 farm rows.\n"
     assert (contents(lake, tables=tables), verify(lake)) == (before, [])
@@ -120,3 +121,70 @@ def test_an_unset_shell_variable_forgets_nothing(history, lake, conditions):
         forget(lake, **conditions)
 
     assert (refusal.value.exit_status, len(packages(lake))) == (2, 4)
+
+
+def test_a_builders_wrong_clock_does_not_make_a_build_old(logs, lake, csv):
+    put(logs / id_path(1), log(1, "2025-06-01"))
+    put(logs / id_path(2), log(2, "1970-01-01"))
+    put(logs / "no row.log", log(3, "1970-01-01"))
+    ingest(logs, lake)
+    import_builds(csv, lake, "default")
+
+    assert forget(lake, before=NEW_YEAR).kept_undated == 1
+    assert (packages(lake), packages(lake, "farm_builds")) == (["pkg2", "pkg3"], ["pkg2"])
+
+
+def test_a_copy_that_is_gone_keeps_no_build(logs, lake):
+    put(logs / "a/x.log", log())
+    copy = put(logs / "b/x.log", log())
+    ingest(logs, lake)
+    copy.unlink()
+    ingest(logs, lake)
+
+    forget(lake, path=str(logs / "a"))
+
+    assert (packages(lake), rows(lake, "logs", "path"), verify(lake)) == ([], [], [])
+
+
+@pytest.mark.parametrize("form", [bytes, undated])
+def test_a_forgotten_log_stays_away_when_it_is_unpacked_packed_or_bundled_where_it_lies(logs, lake, form):
+    content = form(log())
+    file = put(logs / "a/x.log.gz", content, "gzip")
+    ingest(logs, lake)
+    forget(lake, path=str(file))
+
+    for name, stored in {
+        "a/x.log": content,
+        "a/x.log.zst": PACKERS["zstd"](content),
+        "a/all.tar": tarred({"x.log": content}),
+        "a.tar": tarred({"a/x.log": content}),
+    }.items():
+        file.unlink()
+        file = put(logs / name, stored)
+        assert (ingest(logs, lake).forgotten, packages(lake)) == (1, [])
+
+    ingest(logs, lake, restore=True)
+    assert (packages(lake), verify(lake)) == (["pkg1"], [])
+
+
+def test_a_row_keyed_by_path_goes_and_stays_away_with_its_log(logs, lake, tmp_path):
+    for name in ("old", "new"):
+        put(logs / f"{name}.log", undated(log()))
+    text = b"path,package,status,built_at\nlogs/old.log,old,ok,2024-01-01\nlogs/new.log,new,ok,2025-02-01\n"
+    ingest(logs, lake)
+    import_builds(csv := put(tmp_path / "results.csv", text), lake, "default")
+
+    forget(lake, before=NEW_YEAR)
+
+    assert (ingest(logs, lake).forgotten, import_builds(csv, lake, "default").forgotten) == (1, 1)
+    assert (packages(lake), packages(lake, "farm_builds"), verify(lake)) == (["new"], ["new"], [])
+
+
+@pytest.mark.parametrize(("typed", "options", "left"), [(b"\n", [], 4), (b"y\n", [], 0), (b"\n", ["--yes"], 0)])
+def test_a_terminal_is_asked_before_a_whole_archive_goes(history, lake, typed, options, left):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(typed)
+        done = piplake("forget", "--lake", lake, "--archive", "default", *options, stdin=stdin)
+
+    assert ("4 builds and 3 farm rows? [y/N]" in done.stderr, len(packages(lake))) == (not options, left)

@@ -165,11 +165,14 @@ def test_a_new_column_is_one_entry_in_the_schema(old, monkeypatch, request):
     assert stock_cli(old / "piplake.duckdb", "SELECT count(colour) FROM builds").stdout == "0\n"
 
 
-def test_all_that_the_release_offered_is_still_there(old, tmp_path):
-    then = json.loads((TESTS / "fixtures/interface-format-1.json").read_text())
+def test_all_that_the_releases_offered_is_still_there(old, tmp_path):
+    now = runpy.run_path(str(TESTS / "fixtures/make_old_lake.py"))["interface"](tmp_path, FORMAT_VERSION)
 
-    now = runpy.run_path(str(TESTS / "fixtures/make_old_lake.py"))["interface"](tmp_path, 1)
+    for lake_format in (1, 2):
+        assert_is_part_of(json.loads((TESTS / f"fixtures/interface-format-{lake_format}.json").read_text()), now)
 
+
+def assert_is_part_of(then, now):
     for kind in ("flags", "json keys"):
         missing = {name: set(names) - set(now[kind][name]) for name, names in then[kind].items()}
         assert {name: names for name, names in missing.items() if names} == {}
