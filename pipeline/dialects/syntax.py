@@ -51,7 +51,7 @@ EVENTS = (
     "stopped",
 )
 VERDICTS = ("going", "quiet", "idle", "ok", "final", "doubt", "failed")
-PROOFS = ("run", "python", "in_pairs", "alone", "no_build")
+PROOFS = ("run", "in_pairs", "alone", "no_build")
 SIGN_OFFS = ("anything", "a_command", "a_search", "the_work")
 # Best first, as a name for the build.
 NAMINGS = ("asked", "blamed", "tried", "listed", "present", "searched", "passing", "requirement", "nothing")
@@ -59,7 +59,7 @@ PYTHON_SOURCES = ("tool", "using_pip", "requires_python", "output")
 SYSTEMS = ("debian", "fedora", "suse", "alpine", "arch", "gentoo", "nix", "conda", "macos", "windows")
 TEXT_CAPTURES = ("name", "version", "file", "size", "count", "parent", "python", "backend")
 # These only say whether their group matched.
-FLAG_CAPTURES = ("over", "done", "failed", "nothing")
+FLAG_CAPTURES = ("over", "done", "failed", "nothing", "of_python")
 
 NAMING_OF_ROLE = {
     "start": "asked",
@@ -133,6 +133,8 @@ class Dialect:
     bare: bool = False
     checks: bool = False
     side_by_side: bool = False
+    usually_python: bool = False
+    streams_apart: bool = False
     margin: str | None = None
     wrapping: Wrapping | None = None
     margin_lines: list[str] = field(default_factory=list)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline.extract import environment
+from pipeline.extract.checks import with_checks
 from pipeline.extract.columns import has_role, joined, key_in
 from pipeline.extract.events import requirements
 from pipeline.extract.frames import BUILDS, OWNERS, SPANS, Builds, Tree
 from pipeline.extract.further import with_further_builds
 from pipeline.extract.installs import unstarted
 from pipeline.extract.names import releases
-from pipeline.extract.packagers import under_packagers, with_checks
+from pipeline.extract.packagers import under_packagers
 from pipeline.extract.pasted import with_pasted_errors
 from pipeline.extract.told import as_the_farm_tells
 from pipeline.scan.lines import Lines
@@ -46,7 +47,7 @@ def find_builds(lines: Lines, tree: Tree, verdicts: pl.DataFrame, *, pasted: boo
     more_rows, more_spans = unstarted(tree, _next_key(tree.runs, rows))
     rows, spans = pl.concat([rows, more_rows]), pl.concat([spans, more_spans])
     builds = Builds(rows, spans, OWNERS.filled(rows.select("key", owner="key")))
-    builds = with_checks(under_packagers(tree, builds))
+    builds = with_checks(under_packagers(lines, tree, builds))
     if pasted:
         builds = with_pasted_errors(lines, tree, builds, _next_key(tree.runs, rows))
     builds = as_the_farm_tells(lines, tree, builds, verdicts, _next_key(tree.runs, rows, builds.rows))

@@ -33,7 +33,7 @@ def has_event(*events: str) -> pl.Expr:
     return is_one_of("event", *events)
 
 
-PROVES = is_one_of("proves", "run", "python")
+PROVES = is_one_of("proves", "run")
 INSTALLS_REQUIREMENTS = is_one_of("phase", "build_dependencies", "backend_dependencies")
 
 

@@ -3,7 +3,16 @@
 import polars as pl
 
 from pipeline.dialects.loader import COMMON, MESSAGES
-from pipeline.extract.columns import dialect_says, has_event, has_role, is_one_of, log_spans
+from pipeline.extract.columns import (
+    dialect_says,
+    has_event,
+    has_role,
+    has_verdict,
+    is_one_of,
+    log_spans,
+    of_dialects,
+    of_messages,
+)
 from pipeline.extract.files import normalised
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
@@ -20,10 +29,14 @@ _SYSTEM_LINES = 60
 
 def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     """`python` and `python_source` by `key`: the best evidence, looked for only where better is lacking."""
-    stated = facts.select("key", "python", "wording").drop_nulls()
+    stated = facts.select("key", "python", "wording", "tool", blamed=has_verdict("failed")).drop_nulls()
+    # A packager may build for several in turn. The one that failed counts, else the last.
+    in_turn = of_dialects(lambda dialect: dialect.kind == "packager")
+    in_turn &= of_messages(lambda message: message.python_source == "tool")
+    stated = pl.concat([stated.remove(in_turn), stated.filter(in_turn).sort("blamed", maintain_order=True).reverse()])
     stated = stated.select(
         "key",
-        python=pl.col("python").str.replace(r"^([23])([0-9]+)$", "${1}.${2}"),
+        python=pl.col("python").str.replace(r"^([23])_?([0-9]+)$", "${1}.${2}"),
         python_source=pl.lit(_SOURCES).gather("wording"),
     )
     found = [stated.unique("key", keep="first")]

@@ -89,6 +89,7 @@ FACTS = Frame(
     done=(pl.Boolean, "That step went well"),
     failed=(pl.Boolean, "That step or package failed"),
     nothing=(pl.Boolean, "The index has no usable release at all"),
+    of_python=(pl.Boolean, "The package that it names, or else the one being built, is a Python package"),
 )
 # The facts that belong to a run, each run's together.
 RUN_FACTS = Frame(
@@ -120,7 +121,6 @@ RUNS = Frame(
     own_outcome=(Outcome, "By its own words alone"),
     firm=(pl.Boolean, "It gave that verdict in words, and not by silence"),
     survived=(pl.Boolean, "The step around it passed"),
-    of_python=(pl.Boolean, "A line shows that it builds a Python package"),
     cut=(pl.Boolean, "Its log ends in mid-line, or has lost lines"),
     pip_version=(pl.String, "As the banner gives it"),
 )

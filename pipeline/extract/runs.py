@@ -13,6 +13,7 @@ from pipeline.extract.columns import (
     latest,
     of_dialects,
     of_messages,
+    upcoming,
 )
 from pipeline.extract.facts import find_stand_ins
 from pipeline.extract.frames import RUN_FACTS, STEP_FACTS, Ending, Naming
@@ -63,13 +64,16 @@ def _by_package(facts: pl.DataFrame) -> pl.DataFrame:
     mixed = of_dialects(lambda dialect: dialect.side_by_side and dialect.kind == "packager")
     if not facts.select(mixed.any()).item():
         return facts.with_columns(turns=False)
-    named = mixed & _PROJECT.is_not_null() & is_one_of("names", "asked", "blamed")
-    package = latest(named, pl.concat_str("python", _PROJECT, ignore_nulls=True), pl.col("afresh"))
-    place = pl.col("place")
+    turns_to, afresh, place = mixed & pl.col("asks"), pl.col("afresh"), pl.col("place")
+    name = pl.concat_str("python", _PROJECT, ignore_nulls=True)
+    # A log's tail may name its package only in the verdict.
+    judged = upcoming(turns_to, pl.when(has_verdict("ok", "doubt", "failed")).then(name), afresh)
+    stands_in = mixed & of_messages(lambda message: message.stands_in)
     return (
         facts.with_row_index("row")
-        .with_columns(package=package, part=pl.col("afresh").cum_sum())
+        .with_columns(package=pl.coalesce(latest(turns_to, name, afresh), judged), part=afresh.cum_sum())
         .with_columns(place=pl.col("row").min().over("part", "package"))
+        .filter(~(stands_in & (_IS_STEP.cum_sum().over(place) > 1)))
         .sort(place, "row")
         .with_columns(turns=place != place.shift(), asks=pl.col("asks") & ~mixed)
     )

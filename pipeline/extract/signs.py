@@ -11,7 +11,7 @@ from pipeline.extract.messages import may_be
 from pipeline.scan.lines import Lines
 
 _SIGNS = [
-    (dialect, [message for message in dialect.messages if message.proves in ("run", "python") or message.asks])
+    (dialect, [message for message in dialect.messages if message.proves == "run" or message.asks])
     for dialect in DIALECTS
     if not dialect.usual
 ]

@@ -36,12 +36,11 @@ def list_runs(lines: Lines, facts: pl.DataFrame, depth: int) -> pl.DataFrame:
             "run_end",
             word=pl.when(_TOP & (pl.col("verdict").is_not_null() | PROVES | pl.col("ends"))).then(at),
             tracked=has_role("start") & PROVES & ~is_banner,
-            of_python=is_one_of("proves", "python"),
         )
         .group_by("key", maintain_order=True)
         .agg(
             pl.col("log", "tool").first(),
-            pl.col("tracked", "of_python").any(),
+            pl.col("tracked").any(),
             pl.col("word").max(),
             first=at.first(),
             end=pl.col("run_end").first(),
