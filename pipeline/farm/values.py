@@ -20,7 +20,7 @@ def whole_numbers(text: pl.Series) -> pl.Series:
     digits = text.str.replace_all(r"\D", "").cast(pl.Int64, strict=False)
     number = _with_point(text).cast(pl.Float64, strict=False)
     # 1.60115E+07 has lost the id's last digits; 1.6011502E+07 has not.
-    in_full = text.str.extract(r"^(\d[.,]\d+)[eE]").str.replace("[.,]", "").cast(pl.Int64, strict=False) == number
+    in_full = text.str.extract(r"^(\d(?:[.,]\d+)?)[eE]").str.replace("[.,]", "").cast(pl.Int64, strict=False) == number
     respelled = (
         pl.when(text.str.contains(r"^[1-9]\d{0,2}[.,]000$"))  # one, or a thousand?
         .then(None)
@@ -34,6 +34,7 @@ def whole_numbers(text: pl.Series) -> pl.Series:
 
 def seconds(text: pl.Series, *, bare_numbers: bool) -> pl.Series:
     """12:34 (minutes, or hours?) and 1,234 stay unread."""
+    text = _without_thousands(text) if bare_numbers else text
     parts = _with_point(text).str.extract_groups(_INTERVAL).struct.unnest()
     hour, minute, second = (pl.coalesce(name, f"{name}2", pl.lit("0")).cast(pl.Float64) for name in "hms")
     hour = pl.when(pl.col("am").is_null()).then(hour).otherwise(hour % 12)
@@ -67,6 +68,17 @@ def timestamps(text: pl.Series, *, day_first: bool, bare_days: bool) -> pl.Serie
 
 def _after(epoch: datetime, milliseconds: pl.Series) -> pl.Expr:
     return pl.lit(epoch) + pl.lit((milliseconds.round().cast(pl.Int64) * 1000).cast(pl.Duration("us")))
+
+
+def _without_thousands(text: pl.Series) -> pl.Series:
+    """Where the column's other numbers show which mark is the decimal one, the other parts thousands."""
+    marks = "\\s'’"
+    for decimal, other in (".,", ",."):
+        if text.str.contains(rf"^[\d{other}]+[{decimal}](?:\d\d?|\d{{4,}})$").any():
+            marks += other
+            break
+    is_grouped = text.str.contains(rf"^[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+(?:[.,]\d+)?$")
+    return pl.select(pl.when(is_grouped).then(text.str.replace_all(f"[{marks}]", "")).otherwise(text)).to_series()
 
 
 def _with_point(text: pl.Series) -> pl.Series:

@@ -111,6 +111,7 @@ EVENING = datetime(2025, 3, 22, 23, 41)
         ("build_id", "16,011,502", 16011502),
         ("build_id", "16011502.0", 16011502),
         ("build_id", "1.6011502E+07", 16011502),
+        ("built_by", "7E+00", 7),
         ("version", "1,0", "1,0"),
         ("version", "01.02.2003", "01.02.2003"),
         ("version", "", None),
@@ -255,3 +256,10 @@ def test_a_status_is_a_usual_word_or_an_exit_code(read, column, text, read_as):
 )
 def test_any_farms_table_may_leave_cells_empty_and_its_other_columns_are_labels(read, column, text, read_as):
     assert read(f"path,status,{column}\na.log,ok,{text}\n").select(list(read_as)).to_dicts() == [read_as]
+
+
+@pytest.mark.parametrize("spelled", [("1,234.25", "3,600"), ("1.234,25", "3.600"), ("1 234,25", "3 600")])
+def test_one_duration_shows_how_the_others_part_their_thousands(read, spelled):
+    rows = read("path;status;duration\n" + "".join(f"a.log;ok;{text}\n" for text in spelled))
+
+    assert rows["duration"].to_list() == [1234.25, 3600]
