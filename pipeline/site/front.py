@@ -11,7 +11,7 @@ from pipeline.site.public import public, public_or_none
 from pipeline.site.source import Source
 
 MOST_LISTED = 10
-_MOST_CHARTS, _MOST_RELEASES = 8, 12
+_MOST_PYTHONS, _MOST_CLASSES, _MOST_RELEASES = 20, 8, 12
 _FIXES = f"""
     SELECT
         kind, subject, wanted, system, command, packages, archive, signature,
@@ -45,7 +45,7 @@ def rates(source: Source) -> Row:
     finished: defaultdict[object, Counter[date | None]] = defaultdict(Counter)
     failures: defaultdict[object, Counter[date | None]] = defaultdict(Counter)
     pythons: Counter[str | None] = Counter()
-    classes: Counter[str] = Counter()
+    classes: Counter[str | None] = Counter()
     for row in source.rows(script("site/rates")):
         day, python, error_class, builds = row.values()
         pythons[python] += builds
@@ -68,15 +68,18 @@ def rates(source: Source) -> Row:
             "chart": chart(failed, tried, days[0], days[-1], most_columns) if len(days) > 1 and tried else None,
         }
 
-    def commonest(counts: Counter[str | None] | Counter[str]) -> list[str | None]:
-        return sorted(counts, key=lambda name: (-counts[name], name or ""))[:_MOST_CHARTS]  # type: ignore[index]
-
     return {
         "last_day": days[-1] if days else None,
+        "undated": finished["all"][None],
         "all": figure(None, "all", "all", 120),
         # Few builds share a day and a Python, so these columns are wider.
         "pythons": [
-            figure(name, ("python", name), ("python", name), 26) for name in pythons_in_order(commonest(pythons))
+            figure(name, ("python", name), ("python", name), 26) for name in pythons_in_order(_commonest(pythons, _MOST_PYTHONS))
         ],
-        "classes": [figure(name, ("class", name), "all", 64) for name in commonest(classes)],
+        "classes": [figure(name, ("class", name), "all", 64) for name in _commonest(classes, _MOST_CLASSES)],
     }
+
+
+def _commonest(counts: Counter[str | None], most: int) -> list[str | None]:
+    """Ties go by name, so that the same lake gives the same page."""
+    return sorted(counts, key=lambda name: (-counts[name], name or ""))[:most]

@@ -10,7 +10,10 @@ from pipeline.secrets import masked_text
 # No underscore, so that no such name is another's with a hash. No capital, as some file systems tell none apart.
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,99}")
 _PART = r"""[^\s/\\:;,'"`()<>\[\]|]+"""
-_POSIX_PATH = rf"(?:(?<![\w./~*)\]}}…:-])|(?<=-[ILFoBf])|(?<=-isystem)|(?<=file://)|(?<=:)(?!//))(?:/+{_PART}){{2,}}"
+_AFTER_A_GAP = r"(?<![\w./~*)\]}…:-])|(?<=-[ILFoBf])|(?<=-isystem)|(?<=file://)|(?<=\.\.\.)|(?<=:)(?!//)"
+# setuptools sets a whole path behind its build folder, as in build/temp.linux-x86_64-3.13/home/ann/a.o.
+_ANYWHERE = r"(?=/(?:home|Users|root|srv|mnt|var/lib)/)"
+_POSIX_PATH = rf"(?:{_AFTER_A_GAP}|{_ANYWHERE})(?:/+{_PART}){{2,}}"
 _WINDOWS_PATH = rf"\b[A-Za-z]:(?:[\\/]+{_PART}){{2,}}"
 _ADDRESS = r"\b(?!file:)[a-z][a-z0-9+]{1,15}://[^\s'\"<>]+"
 # A home folder may have a space in its name.

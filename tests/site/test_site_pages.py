@@ -114,6 +114,7 @@ def test_credentials_the_farm_s_paths_and_other_archives_do_not_appear(lake, tmp
     [
         ('File "/home/al/venv/lib/python3.9/site-packages/a/b.py", line 3', 'File "…/site-packages/a/b.py", line 3'),
         ("gcc -I/srv/farm/include -L/srv/farm/lib 2>/srv/farm/err", "gcc -I…/include -L…/lib 2>…/err"),
+        ("creating build/temp.linux/home/al/a.o ..../farm/al/b", "creating build/temp.linux…/a.o ....…/b"),
         ("HOME=/home/al PATH=/usr/bin:/home/al/bin", "HOME=… PATH=/usr/bin:…/bin"),
         ("Processing file:///home/al/work/a/b/src/c.py", "Processing file://…/src/c.py"),
         (r"C:\Users\Al Smith\src\a.c(3): error", "…/a.c(3): error"),
