@@ -20,6 +20,10 @@ def warn_on_stderr(message: str) -> None:
     print(painted("warning:", "yellow", sys.stderr), printable(message), file=sys.stderr)
 
 
+def print_error(message: str) -> None:
+    print(painted("error:", "red", sys.stderr), printable(message), file=sys.stderr)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

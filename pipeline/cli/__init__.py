@@ -12,7 +12,7 @@ import typer
 from pipeline.cli.help import Command, Commands
 from pipeline.cli.signals import tidy_when_stopped
 from pipeline.errors import PiplakeError, bug_report, is_bug, is_out_of_memory
-from pipeline.terminal import painted, printable
+from pipeline.terminal import print_error
 
 _M_ARENA_MAX = -8
 
@@ -108,5 +108,5 @@ def _spare_address_space() -> None:
 
 
 def _fail(error: Exception) -> NoReturn:
-    print(painted("error:", "red", sys.stderr), printable(str(error)), file=sys.stderr)
+    print_error(str(error))
     sys.exit(error.exit_status if isinstance(error, PiplakeError) else 1)

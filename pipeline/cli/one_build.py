@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.cli.looks import for_the_screen
 from pipeline.terminal import printable
 
 Build = Annotated[
@@ -26,7 +27,7 @@ Run = Annotated[
 
 def print_lines(lines: Iterable[str]) -> None:
     # Flushed here, where Typer still sees a closed pipe and ends quietly.
-    print(printable("\n".join(lines)), flush=True)
+    print("\n".join(for_the_screen(printable("\n".join(lines)))), flush=True)
 
 
 def print_json(value: object) -> None:

@@ -21,7 +21,7 @@ _CONTAINERS = {
     rb"7z\xbc\xaf": f"7z, {_REPACK}",
     rb"PAR1\x15": "a Parquet file",
     rb"SQLite format 3\x00|.{8}DUCK.\x00": "a database file",
-    rb".{257}ustar[\x00 ].[\x000]": "a tar bundle, which only ingest reads",
+    rb".{257}ustar[\x00 ].[\x000]": "a tar bundle",
 }
 _MAGIC = re.compile(b"|".join(b"(%b)" % magic for magic in _CONTAINERS), re.DOTALL)
 _REASONS = list(_CONTAINERS.values())

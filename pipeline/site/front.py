@@ -74,7 +74,8 @@ def rates(source: Source) -> Row:
         "all": figure(None, "all", "all", 120),
         # Few builds share a day and a Python, so these columns are wider.
         "pythons": [
-            figure(name, ("python", name), ("python", name), 26) for name in pythons_in_order(_commonest(pythons, _MOST_PYTHONS))
+            figure(name, ("python", name), ("python", name), 26)
+            for name in pythons_in_order(_commonest(pythons, _MOST_PYTHONS))
         ],
         "classes": [figure(name, ("class", name), "all", 64) for name in _commonest(classes, _MOST_CLASSES)],
     }

@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from piplogs import failed_build, good_build
 import pipeline
 from pipeline.errors import PiplakeError
 from pipeline.investigate import explain as job
+from pipeline.investigate import given
 
 LOG = failed_build("a.c:1:10: fatal error: sql.h: No such file or directory\nretitled \x07\u202e").encode()
 
@@ -75,7 +77,7 @@ def test_a_lakes_rules_are_used_and_the_apt_package_is_named(tmp_path):
 
 
 def test_another_file_is_called_what_it_is():
-    assert explain("-", "--json", stdin=b"<html>") == (0, "[]\n", "standard input is not a pip log: HTML page\n")
+    assert explain("-", "--json", stdin=b"<html>") == (0, "[]\n", "standard input: nothing to explain (HTML page)\n")
 
 
 @pytest.mark.parametrize(
@@ -84,9 +86,29 @@ def test_another_file_is_called_what_it_is():
     ids=["absent", "cut", "large"],
 )
 def test_a_file_that_cannot_be_read_is_refused(tmp_path, monkeypatch, content, complaint):
-    monkeypatch.setattr(job, "LARGEST_LOG", 2 * len(LOG))
+    monkeypatch.setattr(given, "LARGEST_LOG", 2 * len(LOG))
     if content:
         (tmp_path / "log").write_bytes(content)
 
     with pytest.raises(PiplakeError, match=complaint):
         job.explain(tmp_path / "log")
+
+
+def test_many_files_folders_and_bundles_are_each_explained_as_if_alone(tmp_path):
+    cut = good_build().encode()[:400]
+    (tmp_path / "logs/deep/.git").mkdir(parents=True)
+    (tmp_path / "logs/loop").symlink_to(tmp_path / "logs")
+    files = {"a.log": LOG, "deep/b.log.gz": gzip.compress(cut), "deep/.git/c.log": LOG, "notes.txt": b"Dear all"}
+    for name, content in files.items():
+        (tmp_path / "logs" / name).write_bytes(content)
+    with zipfile.ZipFile(tmp_path / "run.zip", "w") as bundle:
+        bundle.writestr("job.txt", good_build())
+    call = [tmp_path / "logs", tmp_path / "absent.log", tmp_path / "run.zip"]
+
+    status, out, errors = explain(*call)
+
+    assert status == 1 and "cannot read" in errors and "notes.txt: nothing to explain" in errors
+    assert f"b.log.gz <==\n{explain('-', stdin=cut)[1]}" in out
+    assert out.endswith("3 builds in 3 logs: 1 failure, 1 incomplete, 1 success\n")
+    paths = [row["path"] for row in json.loads(explain(*call, "--json")[1])]
+    assert paths == [f"{tmp_path}/{name}" for name in ("logs/a.log", "logs/deep/b.log.gz", "run.zip/job.txt")]

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import typer
 from archives import REPOSITORY
+from piplogs import failed_build
 from typer.testing import CliRunner
 from view_rows import PIPLAKE, piplake
 
@@ -65,6 +66,18 @@ def test_only_a_terminal_gets_colour_and_no_color_turns_it_off(call):
 
     assert "\x1b[" in coloured
     assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == on_a_terminal(*call, NO_COLOR="1") == piped.stdout + piped.stderr
+
+
+def test_on_a_narrow_terminal_prose_is_wrapped_and_commands_and_log_lines_stay_whole(tmp_path):
+    (tmp_path / "log").write_text(failed_build("a.c:1:10: fatal error: sql.h: No such file or directory"))
+    piped = piplake("explain", tmp_path / "log").stdout
+
+    coloured = on_a_terminal("explain", tmp_path / "log", COLUMNS="40")
+
+    plain = re.sub(r"\x1b\[[\d;]*m", "", coloured)
+    assert "\x1b[1;31mfailure" in coloured and plain.split() == piped.split()
+    prose, _, rest = plain.partition("  try:")
+    assert max(map(len, prose.splitlines())) <= 40 and rest == piped.partition("  try:")[2]
 
 
 def test_bash_completes_commands_and_options():
