@@ -22,14 +22,18 @@ def rows_by_dialect(lines: Lines) -> Iterator[tuple[Dialect, pl.Series]]:
     # A clean --log file is the usual tool's alone.
     if not lines.logs["unwrapped"].any():
         return
-    rows = lines.body.filter(lines.logs["unwrapped"].gather(lines.body["log"]))
-    rows = rows.filter(may_be(rows["said"], (message for _, signs in _SIGNS for message in signs)))
-    texts = rows.group_by("said", "indent").agg(pl.col("log").unique())
     logs = log_spans(lines)
+    at = _rows_of(logs.filter(lines.logs["unwrapped"].gather(logs["log"])))
+    said = lines.body["said"] if len(at) == lines.body.height else lines.body["said"].gather(at)
+    rows = lines.body[at.filter(may_be(said, (message for _, signs in _SIGNS for message in signs)))]
+    texts = rows.group_by("said", "indent").agg(pl.col("log").unique())
     for dialect, signs in _SIGNS:
         shown = texts
         if all(message.indents for message in signs):
             shown = texts.filter(pl.col("indent").is_in([indent for sign in signs for indent in sign.indents or ()]))
         if shown.height and (shown := shown.filter(may_be(shown["said"], signs))).height:
-            spans = logs.filter(pl.col("log").is_in(shown["log"].explode().implode()))
-            yield dialect, spans.select(at=pl.int_ranges("first", "end", dtype=pl.UInt32).explode()).to_series()
+            yield dialect, _rows_of(logs.filter(pl.col("log").is_in(shown["log"].explode().implode())))
+
+
+def _rows_of(spans: pl.DataFrame) -> pl.Series:
+    return spans.select(at=pl.int_ranges("first", "end", dtype=pl.UInt32).explode()).to_series()

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from pipeline.dialects.loader import starting
@@ -33,10 +32,11 @@ class Unboxed(NamedTuple):
 
 
 def unboxed(lines: Lines) -> Unboxed:
-    printed_indent, readable = lines.body["indent"], []
+    printed, readable = lines.body, []
     for dialect, at in rows_by_dialect(lines):
         # What another has quoted behind its margin is output, and no run of this one.
-        readable.append((dialect, at.filter(lines.body["indent"].gather(at) == printed_indent.gather(at))))
+        own = at if lines.body is printed else at.filter((lines.body["indent"] == printed["indent"]).gather(at))
+        readable.append((dialect, own))
         if dialect.margin or dialect.wrapping:
             lines = _with_rows(lines, at, _without_margins(lines.body[at], dialect))
     return Unboxed(lines, readable)
@@ -44,9 +44,9 @@ def unboxed(lines: Lines) -> Unboxed:
 
 def _with_rows(lines: Lines, at: pl.Series, rows: pl.DataFrame) -> Lines:
     body = lines.body
-    source = np.arange(body.height, dtype=np.uint32)
-    source[at.to_numpy()] = np.arange(body.height, body.height + rows.height)
-    changed = pl.concat([body.select("said", "indent"), rows.select("said", "indent")])[source]
+    if body[at].equals(rows):
+        return lines
+    changed = (body[name].clone().scatter(at, rows[name]) for name in ("said", "indent"))
     return lines._replace(body=body.with_columns(changed))
 
 

@@ -177,7 +177,7 @@ def keep(rows: Array, log: int, wanted_links: int, links_before: int, body: Stor
 def write_views(text: Array, starts: Array, ends: Array, views: Array, view_bytes: Array) -> None:
     """Arrow's layout, over zeros: the length, then up to 12 bytes, or else 4 bytes, a buffer's number and an offset."""
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
+        start, end = int(starts[row]), int(ends[row])
         views[row, 0] = end - start
         if end - start > 12:
             views[row, 3] = start

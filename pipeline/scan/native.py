@@ -1,6 +1,7 @@
 """Compiles the byte loops. Only this module imports Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,11 @@ def compile_loop(function: Callable[..., Any], arguments: tuple[Any, ...]) -> An
     """Each loop has one signature, so workers that fill the cache at the same time all write the same."""
     signature = tuple(map(numba.typeof, arguments))
     function.__qualname__ = f"{function.__name__}_{_VERSION}"
+    with suppress(Exception):  # The public way, below, first loads the whole compiler: 0.3 s and 35 MiB.
+        ready: Any = numba.njit(cache=True, **_OPTIONS)(function)
+        ready.add_overload(ready._cache._load_overload(signature, ready.targetctx))
+        ready.disable_compile()
+        return ready
     try:
         return numba.njit([signature], cache=True, **_OPTIONS)(function)
     except Exception:  # The cache has no folder, is full or is damaged. Any other error comes again.

@@ -71,7 +71,7 @@ class Text:
 
     def strings(self, starts: Array, ends: Array) -> pl.Series:
         views = np.zeros((len(starts), 4), np.uint32)
-        starts, ends = (places.astype(np.int64) for places in (starts, ends))
+        starts, ends = (np.ascontiguousarray(places, np.uint32) for places in (starts, ends))
         loops.write_views(self.data, starts, ends, views, views.view(np.uint8).ravel())
         buffers = [None, pa.py_buffer(views), pa.py_buffer(self.data).slice(0, ends.max(initial=0))]
         return pl.Series(pa.Array.from_buffers(pa.string_view(), len(views), buffers))
