@@ -28,8 +28,10 @@ def connect(lake: StrPath | None = None) -> duckdb.DuckDBPyConnection:
     """
     snapshot = open_snapshot(lake)
     connection = _connect_to(snapshot, views=True)
+    # In a schema of its own, so that SHOW TABLES leaves it out.
+    connection.execute("CREATE SCHEMA _held; USE _held")
     connection.from_arrow(_SnapshotTable(snapshot)).create_view("_snapshot")
-    return connection
+    return connection.execute("USE main")
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def querying(lake: Snapshot | StrPath | None, views: bool = True) -> Iterator[du
     """
     snapshot = lake if isinstance(lake, Snapshot) else open_snapshot(lake)
     with _connect_to(snapshot, views) as connection, _checking_on_failure(snapshot):
-        yield connection.execute(f"CREATE VIEW _snapshot AS {_number_of(snapshot)}")
+        yield connection
 
 
 def connect_to_files(files: dict[str, list[Path]], lake_format: int, views: bool) -> duckdb.DuckDBPyConnection:
@@ -70,10 +72,6 @@ def _checking_on_failure(snapshot: Snapshot) -> Iterator[None]:
         raise
 
 
-def _number_of(snapshot: Snapshot) -> str:
-    return f"SELECT {int(snapshot.manifest.snapshot)}::BIGINT AS snapshot"
-
-
 class _SnapshotTable:
     """DuckDB keeps a view's source until the last cursor closes, which is how long the snapshot must be held."""
 
@@ -83,4 +81,5 @@ class _SnapshotTable:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         # From DuckDB, since importing PyArrow and with it pandas takes longer than most queries.
         self._source = duckdb.connect(config={"threads": 1})
-        return self._source.sql(_number_of(self._snapshot)).__arrow_c_stream__(requested_schema)
+        number = f"SELECT {int(self._snapshot.manifest.snapshot)}::BIGINT AS snapshot"
+        return self._source.sql(number).__arrow_c_stream__(requested_schema)

@@ -16,6 +16,8 @@ from pipeline.terminal import warn_on_stderr
 _STAMP = f"{DUCKDB_FILE}.stamp"
 # DuckDB's words when another process, or this one, has the file open.
 _IN_USE = ("Could not set lock", "file handle conflict")
+# Formats 1 and 2 had these helpers as views, which a client's list of tables would go on showing.
+_OLD_HELPERS = "_apt_packages _attempts _blamed _failing_releases _open_failures _versions _wheels _with_builders"
 
 
 def refresh_duckdb_file(lake: Path, lake_format: int = FORMAT_VERSION, force: bool = False) -> None:
@@ -34,7 +36,9 @@ def refresh_duckdb_file(lake: Path, lake_format: int = FORMAT_VERSION, force: bo
         with duckdb.connect(config={"threads": 1}) as connection:
             options = "" if target.exists() else "(STORAGE_VERSION 'v1.0.0')"
             connection.execute(f"ATTACH {literal(str(target))} AS lake {options}; USE lake")
-            connection.execute(f"BEGIN; {script}; COMMIT; CHECKPOINT")
+            views = {name for (name,) in connection.execute("SELECT view_name FROM duckdb_views()").fetchall()}
+            drops = "".join(f"DROP VIEW {name};" for name in _OLD_HELPERS.split() if name in views)
+            connection.execute(f"BEGIN; {drops} {script}; COMMIT; CHECKPOINT")
     except duckdb.Error as error:
         cure = "The next run tries again."
         if isinstance(error, duckdb.CatalogException):

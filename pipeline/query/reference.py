@@ -23,7 +23,7 @@ def views() -> list[View]:
             SELECT view_name, views.comment, list([column_name, data_type, columns.comment] ORDER BY column_index), 1
             FROM duckdb_views() AS views
             JOIN duckdb_columns() AS columns ON table_name = view_name
-            WHERE NOT views.internal AND NOT starts_with(view_name, '_')
+            WHERE NOT views.internal
             GROUP BY ALL
             UNION ALL
             SELECT function_name, comment, [], 2

@@ -149,7 +149,7 @@ def test_connect_imports_no_frame_library(logs, lake):
     nights(logs, lake, [1])
     snapshot = int((lake / "current").readlink().name)
     script = (
-        "import sys, pipeline; print(pipeline.connect(sys.argv[1]).sql('FROM _snapshot').fetchall());"
+        "import sys, pipeline; print(pipeline.connect(sys.argv[1]).sql('FROM _held._snapshot').fetchall());"
         "print({'polars', 'pyarrow', 'pandas'} & set(sys.modules))"
     )
 

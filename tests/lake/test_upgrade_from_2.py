@@ -4,6 +4,7 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 from archives import contents, rows, table, tree
@@ -86,3 +87,14 @@ def test_ingest_and_reclassify_correct_what_it_counted_wrongly(old, tmp_path):
     before = contents(old)
     pipeline.ingest(tmp_path / "ci", old, archive="ci", workers=1)
     assert contents(old) == before
+
+
+def test_no_list_of_tables_shows_a_helper_after_the_upgrade(old):
+    def helpers(connection):
+        with connection:
+            return [name for (name,) in connection.sql("SHOW TABLES").fetchall() if name.startswith("_")]
+
+    assert "_attempts" in helpers(duckdb.connect(old / "piplake.duckdb"))
+    commit(old)
+
+    assert helpers(duckdb.connect(old / "piplake.duckdb")) == helpers(pipeline.connect(old)) == []
