@@ -35,5 +35,5 @@ def painted(text: str, style: str, stream: TextIO) -> str:
 
 
 def screen_width() -> int | None:
-    """None in a pipe, where a line is kept whole for grep, unless COLUMNS asks for a width."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() or "COLUMNS" in os.environ else None
+    """None in a pipe, where a line is kept whole for grep. COLUMNS cannot decide that: readline exports it."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None

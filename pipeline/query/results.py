@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -17,7 +18,7 @@ from rich.cells import cell_len
 
 from pipeline.errors import PiplakeError, UsageError
 from pipeline.lake.views import literal
-from pipeline.terminal import printable
+from pipeline.terminal import printable, screen_width
 
 _BATCH_ROWS = 2048
 _FLOATS = {"float", "double"}
@@ -146,7 +147,28 @@ def text_table(rows: Sequence[Mapping[str, str | int | None]]) -> Iterator[str]:
     to_right = [isinstance(rows[0][name], int) for name in header]
     cells = [header, *(["" if row[name] is None else _shown(str(row[name])) for name in header] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    if width := screen_width():
+        widths = _narrowed(cells, widths, width - 2)  # room for an indent
+        cells = [list(map(_wrapped, row, widths)) for row in cells]
     return (_aligned(row, widths, to_right).removesuffix("\n") for row in cells)
+
+
+def _narrowed(cells: list[list[str]], widths: list[int], screen: int) -> list[int]:
+    """The widest columns give way first, down to their longest word. Nothing does if that would not be enough."""
+    least = [max(map(cell_len, " ".join(column).split()), default=0) for column in zip(*cells, strict=True)]
+    excess = sum(widths) + 2 * (len(widths) - 1) - screen
+    narrowed = widths.copy()
+    for place in sorted(range(len(widths)), key=lambda place: least[place] - widths[place]):
+        cut = max(0, min(excess, widths[place] - least[place]))
+        narrowed[place] -= cut
+        excess -= cut
+    return narrowed if excess <= 0 else widths
+
+
+def _wrapped(cell: str, width: int) -> str:
+    return (
+        cell if cell_len(cell) <= width else textwrap.fill(cell, width, break_long_words=False, break_on_hyphens=False)
+    )
 
 
 def _batches(result: Relation) -> Iterator[list[tuple[Any, ...]]]:

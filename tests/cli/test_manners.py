@@ -9,7 +9,7 @@ import typer
 from archives import REPOSITORY
 from piplogs import failed_build
 from typer.testing import CliRunner
-from view_rows import PIPLAKE, piplake
+from view_rows import PIPLAKE, failed, piplake, write_lake
 
 from pipeline.cli import app
 
@@ -78,6 +78,16 @@ def test_on_a_narrow_terminal_prose_is_wrapped_and_commands_and_log_lines_stay_w
     assert "\x1b[1;31mfailure" in coloured and plain.split() == piped.split()
     prose, _, rest = plain.partition("  try:")
     assert max(map(len, prose.splitlines())) <= 40 and rest == piped.partition("  try:")[2]
+
+
+def test_a_table_folds_its_cells_to_fit_the_screen(lake):
+    write_lake(lake, [failed("demo==1.10.0", "removed_api", subject="pkg_resources", platform="linux_armv7l")])
+
+    shown = on_a_terminal("history", "demo", "--lake", lake, NO_COLOR="1")
+
+    whole = piplake("history", "demo", "--lake", lake, env=os.environ | {"COLUMNS": "80"}).stdout
+    assert max(map(len, shown.splitlines())) <= 80 < max(map(len, whole.splitlines()))
+    assert sorted(shown.split()) == sorted(whole.split())
 
 
 def test_bash_completes_commands_and_options():
