@@ -13,6 +13,7 @@ from pipeline.extract.facts import find_facts
 from pipeline.extract.frames import VERDICTS
 from pipeline.extract.jobs import find_jobs
 from pipeline.extract.pasted import without_guesses
+from pipeline.extract.repeats import with_each_command_once
 from pipeline.extract.steps import find_steps
 from pipeline.extract.tables import builds_table, events_table, requirements_table
 from pipeline.extract.unboxing import unboxed
@@ -47,7 +48,7 @@ def analyse(lines: Lines, rules: RuleSet, verdicts: pl.DataFrame | None = None, 
     """
     verdicts = pl.DataFrame(schema=VERDICTS) if verdicts is None else verdicts
     text = unboxed(lines)
-    tree = find_steps(text.lines, find_facts(text))
+    tree = with_each_command_once(text.lines, find_steps(text.lines, find_facts(text)))
     found = find_builds(text.lines, tree, verdicts, pasted=bare)
     causes = find_causes(text.lines, found.spans, rules)
     if bare:

@@ -10,7 +10,7 @@ _GROUP_OPENS = "+ Exception Group Traceback"
 _GUTTER = r"^\| *"
 _MEMBER_OPENS = r"^\+[-+]+ [0-9]+ -+$"
 # setuptools puts the text of its warnings between two lines of "!!".
-_WARNING_OPENS = ascii_classes(r"\.py:\d+: \w+:|^!!$")
+_WARNING_OPENS = ascii_classes(r"\.py:\d+: \w+:|^!!$|^CMake (?:Deprecation )?Warning\b")
 
 
 def with_groups_unfolded(lines: pl.DataFrame) -> pl.DataFrame:
@@ -40,11 +40,11 @@ def with_groups_unfolded(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def without_warning_texts(lines: pl.DataFrame) -> pl.DataFrame:
-    """Without what is indented under a warning: its advice, and the source that it quotes."""
+    """Without what is indented under a warning: its advice, and the source that it quotes. `warns` marks its head."""
     marked = lines.with_columns(opens=_SAID.str.contains(_WARNING_OPENS), first=_KEY.ne_missing(_KEY.shift()))
     is_outside = (pl.when("opens").then(_INDENT).forward_fill() >= _INDENT) & (_SAID != "") | pl.col("first")
     # The tool's own warning may fall among the lines of a step, which are indented further than the source it quotes.
     of_the_tool = pl.when("opens").then((_INDENT == 0) & ~_SAID.str.ends_with("!!")).forward_fill()
     is_outside |= of_the_tool & (_INDENT > 2)
     in_warning = pl.when("opens").then(True).when(is_outside).then(False).forward_fill()
-    return marked.filter(~in_warning).drop("opens", "first")
+    return marked.filter(~in_warning | pl.col("opens")).drop("first").rename({"opens": "warns"})

@@ -8,7 +8,7 @@ import polars as pl
 from pipeline.classify.python_output import with_groups_unfolded, without_warning_texts
 from pipeline.classify.rule_syntax import PLACES
 from pipeline.dialects.loader import COMMON, starting
-from pipeline.extract.columns import shortened
+from pipeline.extract.columns import key_in, shortened
 from pipeline.extract.messages import without_level
 from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import Lines, first_and_last
@@ -26,7 +26,8 @@ _FRAME = _starting(r'(?:\| +)?File "')
 _DATA = tomllib.loads(files(__package__).joinpath("noise.toml").read_text(encoding="utf-8"))
 _NOISE, _STATUS = (starting(each for group in _DATA[kind].values() for each in group) for kind in ("routine", "status"))
 _CHATTER, _QUOTES_THE_BUILD = starting(_DATA["chatter"]), starting(_DATA["crash"]["quotes_the_build"])
-_WARNING, _FATAL_WARNING = starting(_DATA["warnings"]["any"]), starting(_DATA["warnings"]["fatal"])
+_WARNING, _TELLING = starting(_DATA["warnings"]["any"]), starting(_DATA["telling"])
+_NEVER_PARTING = ascii_classes("|".join(_DATA["warnings"]["routine"]))
 
 # The build goes on: what went wrong before this line was survived.
 GOES_ON = (
@@ -34,7 +35,7 @@ GOES_ON = (
     r"|falling back|of file ignored|fall(?:s| )back to"
     r"|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
 )
-_NEW_STAGE = ascii_classes(rf"^running \w+$|{GOES_ON}")
+_NEW_STAGE = ascii_classes(rf"^(?:running \w+$|-- Build files have been written|Build targets in project: )|{GOES_ON}")
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
 _LAST_WORDS = 20
@@ -84,20 +85,35 @@ def _marked(lines: pl.DataFrame) -> pl.DataFrame:
     )
     # What is indented under a frame is quoted source, and the first line that is not is the exception.
     in_traceback = pl.when("frame").then(True).when(pl.col("frame_indent") >= _INDENT).then(False).forward_fill()
-    lines = lines.with_columns(quoted=in_traceback.fill_null(False)).with_columns(
+    lines = lines.with_columns(quoted=in_traceback.fill_null(False))
+    # A warning may fall between a traceback and its exception.
+    lines = lines.remove(pl.col("warns") & pl.col("quoted").shift(fill_value=False) & ~pl.col("first")).with_columns(
         raised=pl.col("quoted").shift(fill_value=False) & ~pl.col("quoted") & ~pl.col("first")
     )
     lines = lines.filter(~pl.col("quoted"))
 
     # ninja repeats the command that failed before each error.
     repeated = _SAID.shift().str.starts_with("FAILED: ").fill_null(False)
-    warning = _SAID.str.contains(_WARNING) & ~_SAID.str.contains(_FATAL_WARNING)
     noise = _SAID.str.contains(_NOISE) | _SAID.str.contains(_starting(_COMPILER)) | (_SAID == "")
-    return lines.with_columns(
-        spoken=~(noise | (warning & ~pl.col("raised"))),
-        stage=_SAID.str.contains(_NEW_STAGE).cum_sum(),
+    lines = lines.with_columns(
+        warning=(_SAID.str.contains(_WARNING) & ~pl.col("raised")) | pl.col("warns"),
+        stage=(_SAID.str.contains(_NEW_STAGE) & ~pl.col("warns")).cum_sum(),
         cluster=(_SAID.str.contains(_NEW_CLUSTER) & ~repeated).cum_sum(),
     )
+    lines = lines.with_columns(spoken=~(noise | pl.col("warning")) | _SAID.str.contains(_TELLING))
+    return lines.with_columns(spoken=pl.col("spoken") | _parting_warnings(lines))
+
+
+def _parting_warnings(lines: pl.DataFrame) -> pl.Expr:
+    """The warnings on which a command ends, if it shows no error."""
+    last, spoken, stage = _KEY.ne_missing(_KEY.shift(-1)), pl.col("spoken"), pl.col("stage")
+    goes_on = pl.when(spoken).then(True).when(last).then(False).backward_fill()
+    parting = pl.col("warning") & ~goes_on & (stage == pl.when(last).then(stage).backward_fill())
+    found = lines.filter(parting).filter(~_SAID.str.contains(_NEVER_PARTING))
+    if found.is_empty():
+        return pl.lit(False)
+    errors = lines.filter(spoken & key_in(found)).filter(pl.col("raised") | _SAID.str.contains("(?i)error|fatal"))
+    return pl.col("position").is_in(found.remove(key_in(errors))["position"].implode())
 
 
 def _placed(lines: pl.DataFrame) -> pl.DataFrame:

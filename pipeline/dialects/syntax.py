@@ -106,6 +106,7 @@ class Message:
     python_source: str = "tool"
     asks: bool = False
     ends: bool = False
+    gives_up: bool = False
     skips: bool = False
     streams: bool = False
     in_phase: bool = False
@@ -141,6 +142,7 @@ class Dialect:
     inner_lines: list[str] = field(default_factory=list)
     closing_lines: list[str] = field(default_factory=list)
     last_lines: list[str] = field(default_factory=list)
+    farewells: list[str] = field(default_factory=list)
     landmarks: dict[str, list[str]] = field(default_factory=dict)
 
 

@@ -13,8 +13,8 @@ from pipeline.extract.columns import has_role, joined, key_in
 from pipeline.extract.events import requirements
 from pipeline.extract.frames import BUILDS, OWNERS, SPANS, Builds, Tree
 from pipeline.extract.further import with_further_builds
-from pipeline.extract.installs import unstarted
-from pipeline.extract.names import releases
+from pipeline.extract.installs import unstarted, with_names_from_commands
+from pipeline.extract.names import releases, with_names_from_output
 from pipeline.extract.packagers import under_packagers
 from pipeline.extract.pasted import with_pasted_errors
 from pipeline.extract.told import as_the_farm_tells
@@ -37,6 +37,7 @@ def find_builds(lines: Lines, tree: Tree, verdicts: pl.DataFrame, *, pasted: boo
     rows = joined(runs, releases(tree.facts, culprits), environment.pythons(lines, tree.facts, runs))
     rows = BUILDS.filled(rows.with_columns(log_outcome=_OUTCOME))
     tree, rows = with_further_builds(tree, rows, _next_key(tree.runs))
+    rows = with_names_from_commands(tree, with_names_from_output(lines, rows, tree.failures))
     required = requirements(tree.facts)
     shown = environment.platforms(lines, tree.facts, rows), environment.backends(tree.facts, required)
     rows = BUILDS.of(joined(rows.drop("platform", "backend"), *shown))

@@ -9,16 +9,19 @@ from pipeline.extract.columns import (
     has_role,
     has_verdict,
     is_one_of,
+    key_in,
     log_spans,
     of_dialects,
     of_messages,
 )
 from pipeline.extract.files import normalised
+from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import Lines
-from pipeline.scan.patterns import ascii_classes
+from pipeline.scan.patterns import any_of, ascii_classes
 
 _IN_LINKS = COMMON["python_in_links"]
 _IN_TEXT = [(place["source"], place["pattern"]) for place in COMMON["python"]]
+_SET_UP = any_of(COMMON["python_set_up"])
 _TAIL_LINES = 12
 _PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\w+|macosx-[\d.]+-\w+)")
 _BACKENDS = COMMON["backends"]
@@ -54,14 +57,30 @@ def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFra
         seen = _pythons_in(texts, pattern, name)
         found.append(seen.drop_nulls())
         texts = whole = whole.filter(seen["python"].is_null())
-    before = runs.filter(pl.col("key").is_in(texts["key"].implode()))
-    before = before.filter(lines.body["line"].gather(before["first"]) > 0)
-    if before.height:
-        logs = (lines.body["line"] == 0).arg_true()
-        said = lines.whole_text(before.select(first=logs.gather(logs.search_sorted(before["first"]) - 1), end="first"))
-        last = said.str.extract_all(ascii_classes(COMMON["python_set_up"])).list.last()
-        found.append(_pythons_in(before.select("key", text=last), COMMON["python_set_up"], "output").drop_nulls())
-    return pl.concat(found)
+    known = pl.concat(found)
+    if texts.is_empty():
+        return known
+    return pl.concat(
+        [known, _from_the_log(lines, runs.filter(key_in(texts)), known.join(runs.select("key", "log"), on="key"))]
+    )
+
+
+def _from_the_log(lines: Lines, runs: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
+    """The Python that was last set up before each run ended, or else the only one that the log's other runs show."""
+    spans = runs.group_by("log").agg(pl.max("end")).join(log_spans(lines).drop("end"), on="log")
+    said = lines.between(spans.filter(pl.lit(lines.logs["unwrapped"]).gather("log")).with_columns(key="log"))
+    said = said.filter(with_pattern(ascii_classes(_SET_UP), said["said"].str.contains))
+    set_up = _pythons_in(said.select(key="at", text="said"), _SET_UP, "output").select("python", at="key")
+    set_up = set_up.with_columns(said["log"]).sort("at")
+    shared = known.group_by("log").agg(shared=pl.col("python").unique()).filter(pl.col("shared").list.len() == 1)
+    # What follows a run's last word prepares the next.
+    last = runs.select("key", "log", at=pl.col("said_end") - 1).sort("at")
+    return (
+        last.join_asof(set_up, on="at", by="log", check_sortedness=False)
+        .join(shared, on="log", how="left")
+        .select("key", python=pl.coalesce("python", pl.col("shared").list.first()), python_source=pl.lit("output"))
+        .drop_nulls()
+    )
 
 
 def _pythons_in(texts: pl.DataFrame, pattern: str, source: str) -> pl.DataFrame:

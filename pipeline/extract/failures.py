@@ -24,6 +24,8 @@ _AT, _KEY, _TOP, _NESTED, _BEGINS = (pl.col(name) for name in ("at", "key", "top
 _STARTS, _ENDED, _PROJECT, _REPORT = (pl.col(name) for name in ("starts", "ended", "project", "report"))
 _FAILS_IN, _STEP_FAILED = pl.col("fails_in"), pl.col("step_failed")
 _SEARCHES = has_event("search") & ~has_role("aside")
+# A file may be fetched long after it was asked for.
+_FETCHES = _TOP & has_event("download")
 # Where the lines of a step point to several phases, the first of these counts.
 _LIKELIEST = list(dict.fromkeys(["metadata", "resolve", "install", "download", *PHASES]))
 _LIKELIHOODS = pl.Series([_LIKELIEST.index(phase) for phase in PHASES], dtype=pl.UInt32)
@@ -58,7 +60,7 @@ def failed_steps(facts: pl.DataFrame) -> pl.DataFrame:
         .then("own_name")
         .when("refused")
         .then("asked")
-        .otherwise(pl.coalesce("asked", "own_name"))
+        .otherwise(pl.coalesce("asked", "unfetched", "own_name"))
     )
     return FAILURES.of(
         rows.with_columns(
@@ -74,10 +76,10 @@ def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
     """Name the package that each line is about, and drop all before the last sign that the run went on."""
     is_request = has_role("request")
     names = is_request | (has_role("step") & is_one_of("names", "tried") & pl.col("name").is_not_null())
-    # Files may be fetched long after they were asked for, and are installed together.
-    fetches, installs = _TOP & has_event("download"), _TOP & is_one_of("fails_in", "install")
+    # Files are installed together.
+    installs = _TOP & is_one_of("fails_in", "install")
     facts = facts.with_columns(
-        own_name=latest((names | fetches) & ~_NESTED, _PROJECT, _BEGINS | installs),
+        own_name=latest((names | _FETCHES) & ~_NESTED, _PROJECT, _BEGINS | installs),
         nested_name=latest((names | _SEARCHES) & _NESTED, _PROJECT, _BEGINS | (_STARTS & ~_NESTED)),
     )
     went_on = _BEGINS | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
@@ -88,7 +90,7 @@ def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
 def _failed_step(facts: pl.DataFrame) -> pl.DataFrame:
     """One row for each run: its first report, else the step that failed, else its last step."""
     opens_report = _REPORT.eq_missing(_AT)
-    goes_on = has_verdict("going", "quiet") & ~of_dialects(lambda dialect: dialect.bare)
+    goes_on = (has_verdict("going", "quiet") & ~of_dialects(lambda dialect: dialect.bare)) | _FETCHES
     tidying = latest(is_one_of("signs_off", "the_work"), pl.lit(True), _BEGINS).is_not_null()
     steps = facts.filter(_BEGINS | ((_STARTS | _ENDED.is_not_null() | goes_on | _SEARCHES | opens_report) & ~tidying))
     in_error = _ENDED.eq_missing("error")
@@ -149,6 +151,7 @@ def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
         requirement=pl.when(inside & is_one_of("names", "requirement")).then(name),
         also_reported=pl.when(in_report & (pl.col("about") != _PROJECT)).then(_PROJECT),
         asked=pl.when(unresolved & ~_NESTED & ~pl.col("deep") & ~_STEP_FAILED).then(pl.coalesce("parent", name)),
+        unfetched=pl.when(inside & ~_NESTED & is_one_of("names", "blamed") & (_FAILS_IN == "download")).then(_PROJECT),
         # "download" is all that a headline can tell, and the lines below it say more.
         reported_phase=pl.when(in_report & (_FAILS_IN != "download")).then(_FAILS_IN),
         likelihood=pl.when(inside & (_TOP | (_FAILS_IN != "resolve"))).then(
@@ -162,7 +165,9 @@ def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
     return marked.group_by("key").agg(
         pl.col("run_end").first(),
         pl.col("end", "crash_at", "stopped_at", "likelihood").min(),
-        pl.col("not_found", "requirement", "also_reported", "asked", "reported_phase").first(ignore_nulls=True),
+        pl.col("not_found", "requirement", "also_reported", "asked", "unfetched", "reported_phase").first(
+            ignore_nulls=True
+        ),
         pl.col("refused", "unresolved", "of_dependency", "none_usable").any(),
     )
 

@@ -57,10 +57,6 @@ def unstarted(tree: Tree, first_key: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     steps = joined(steps.filter(~pl.col("key").is_in(pl.concat([outer, told]).implode())), before)
     install = pl.col("install")
 
-    def captured(group: str) -> pl.Expr:
-        patterns = (ascii_classes(capturing_only(group, command)) for command in COMMANDS.values())
-        return pl.coalesce(install.str.extract(pattern) for pattern in patterns)
-
     tool = pl.coalesce(
         pl.when(install.str.contains(ascii_classes(f"^(?:{command})"))).then(pl.lit(name))
         for name, command in COMMANDS.items()
@@ -74,8 +70,24 @@ def unstarted(tree: Tree, first_key: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         outcome=FAILURE,
         log_outcome=FAILURE,
         outcome_source=pl.lit("runner"),
-        package=normalised(captured("name")),
-        version=captured("version"),
+        package=normalised(_asked("name")),
+        version=_asked("version"),
         from_source=None,
     )
     return BUILDS.filled(rows), SPANS.filled(rows.with_columns(run_first="first", run_end="end"))
+
+
+def with_names_from_commands(tree: Tree, rows: pl.DataFrame) -> pl.DataFrame:
+    """BUILDS, in which a failure that names no package is about the one that its step was to install."""
+    steps = tree.steps.drop_nulls("install")
+    if steps.is_empty():
+        return rows
+    unnamed = inside(rows.filter(pl.col("package").is_null(), outcome="failure").select("key", "first"), steps)
+    asked = last_by(unnamed, "key", "outer_depth").rename({"outer_install": "install"})
+    return rows.update(asked.select("key", package=normalised(_asked("name")), version=_asked("version")), on="key")
+
+
+def _asked(group: str) -> pl.Expr:
+    """The `name` or `version` in the command `install`."""
+    patterns = (ascii_classes(capturing_only(group, command)) for command in COMMANDS.values())
+    return pl.coalesce(pl.col("install").str.extract(pattern) for pattern in patterns)

@@ -2,9 +2,13 @@
 
 import polars as pl
 
+from pipeline.dialects.loader import COMMON
 from pipeline.extract.columns import FIRST_OF_RUN, has_event, has_role, has_verdict, is_one_of, key_in, upcoming
 from pipeline.extract.files import normalised, pins, release_of
 from pipeline.extract.frames import RELEASES, RUN_FACTS, Naming
+from pipeline.scan.compiled import with_pattern
+from pipeline.scan.lines import Lines
+from pipeline.scan.patterns import ascii_classes
 
 _KEY, _TOP, _OUTER, _FILE = pl.col("key"), pl.col("top"), ~pl.col("nested"), pl.col("file")
 _PROJECT, _VERSION, _PACKAGE = pl.col("project"), pl.col("version"), pl.col("package")
@@ -74,6 +78,26 @@ def releases(facts: pl.DataFrame, culprits: pl.DataFrame) -> pl.DataFrame:
         .select("key", package=pl.coalesce("culprit", "package"))
     )
     return RELEASES.of(_with_files(chosen, mentions))
+
+
+def with_names_from_output(lines: Lines, rows: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
+    """BUILDS, in which a tool's run that names no package takes the project that its output shows."""
+    unnamed = rows.filter(_PACKAGE.is_null(), pl.col("outcome") != "success", kind="tool").select("key", "first", "end")
+    if unnamed.is_empty():
+        return rows
+    # The output of a step that installs requirements is about those.
+    own_output = ~pl.col("failed_phase").is_in(["build_dependencies", "backend_dependencies"])
+    spans = unnamed.select("key").join(failures.filter(own_output), on="key")
+    *in_output, in_request = COMMON["project_in_output"]
+    found = []
+    for where, patterns in ((spans, in_output), (unnamed, [in_request])):
+        texts = lines.whole_text(where)
+        found += [
+            with_pattern(ascii_classes(pattern), texts.str.extract_groups).struct.unnest().with_columns(where["key"])
+            for pattern in patterns
+        ]
+    names = pl.concat(found, how="diagonal").filter(pl.col("name") != "UNKNOWN").unique("key", keep="first")
+    return rows.update(names.select("key", "version", package=normalised(pl.col("name"))), on="key")
 
 
 def _with_files(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:

@@ -44,6 +44,14 @@ def split_runs(track: pl.DataFrame, line_count: int, first_key: int) -> pl.DataF
     fails = (PROVES | has_role("crash")) & has_verdict("failed") & ~_DEEP
     final = has_verdict("final")
     after_success = latest(asks | fails | (_TOP & final), final, since=opening).shift()
+    # And a step or a failure after the last word of a failure. A crash at that point is still the same command's.
+    announces = _IS_STEP & ~(pl.col("over") | pl.col("done") | pl.col("failed") | _DEEP)
+    anew = announces | (fails & (_TOP | ~has_role("crash")))
+    gives_up = _TOP & of_messages(lambda message: message.gives_up)
+    after_failure = latest(asks | anew | gives_up, gives_up, since=opening).shift()
+    # Of projects that are built side by side, each has its report or its files.
+    result = has_role("report") | (_TOP & has_event("built"))
+    turned = result & (latest(asks | result, pl.when(result).then("role"), since=opening).shift() != pl.col("role"))
     # Notices come between the lines that open a run.
     after_an_opening = latest(~has_event("warning"), opening & (pl.col("line") > 0), afresh).shift().fill_null(False)
     begins = (
@@ -51,6 +59,8 @@ def split_runs(track: pl.DataFrame, line_count: int, first_key: int) -> pl.DataF
         | (opening & ~after_an_opening)
         | (asks & after_an_end)
         | (fails & after_success)
+        | (anew & after_failure)
+        | turned
         | (pl.col("tool") != pl.col("tool").shift())
         | pl.col("turns")
     )
@@ -98,7 +108,9 @@ def _without_echoes(facts: pl.DataFrame) -> pl.DataFrame:
     opens = pl.when(pl.col("line") == 0).then(None).when(marker).then(~pl.col("over"))
     inside = pl.when(pl.col("line") == 0).then(False).otherwise(opens).forward_fill()
     will_end = pl.when(pl.col("line") == 0).then(False).otherwise(~opens).backward_fill()
-    return facts.filter(~(_TOP & inside & will_end).fill_null(False))
+    # And the frames that follow an aside are part of it.
+    quoted = has_role("crash") & ~_TOP & has_role("aside").shift()
+    return facts.remove((_TOP & inside & will_end) | quoted)
 
 
 def with_stand_ins(facts: pl.DataFrame, lines: Lines) -> pl.DataFrame:

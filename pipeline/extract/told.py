@@ -41,7 +41,8 @@ def as_the_farm_tells(lines: Lines, tree: Tree, builds: Builds, verdicts: pl.Dat
         outcome_source=pl.lit("farm"),
         cut=pl.col("cut").fill_null(False),
     )
-    in_text = environment.pythons(lines, tree.facts.clear(), rows.filter(pl.col("python").is_null()))
+    unknown = rows.filter(pl.col("python").is_null()).with_columns(said_end="end")
+    in_text = environment.pythons(lines, tree.facts.clear(), unknown)
     rows = rows.update(in_text, on="key")
     owners = builds.owners.join(own.select("new_key", owner="key"), on="owner", how="left")
     return Builds(

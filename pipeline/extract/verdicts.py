@@ -16,9 +16,10 @@ from pipeline.extract.columns import (
 from pipeline.extract.frames import RUNS, Kind, Outcome, Verdict
 from pipeline.scan.lines import Lines
 
-_TOP, _OUTER, _OUTCOME = pl.col("top"), ~pl.col("nested"), pl.col("outcome")
+_KEY, _TOP, _OUTER, _OUTCOME = pl.col("key"), pl.col("top"), ~pl.col("nested"), pl.col("outcome")
 SUCCESS, FAILURE, INCOMPLETE = (pl.lit(name, Outcome) for name in ("success", "failure", "incomplete"))
 _KINDS = pl.Series([dialect.kind for dialect in DIALECTS], dtype=Kind)
+_FAREWELLS = pl.Series([starting(each.farewells) if each.farewells else None for each in DIALECTS], dtype=pl.String)
 # A builder's line and a blank one may follow the last stamp.
 _TAIL_LINES = 3
 
@@ -55,7 +56,8 @@ def list_runs(lines: Lines, facts: pl.DataFrame, depth: int) -> pl.DataFrame:
     runs = joined(runs, ends, versions.unique("key", keep="first"), _outcomes(facts))
     is_last = pl.lit(lines.body["line"]).shift(-1).gather(pl.col("end") - 1).fill_null(0) == 0
     # Some tools say nothing when all went well, which shows only if another command follows.
-    outcome = pl.coalesce(_OUTCOME, pl.when(pl.col("quiet") & ~is_last).then(SUCCESS), INCOMPLETE)
+    is_over = (pl.col("quiet") & ~is_last) | _KEY.is_in(_took_leave(lines, runs).implode())
+    outcome = pl.coalesce(_OUTCOME, pl.when(is_over).then(SUCCESS), INCOMPLETE)
     kind = pl.lit(_KINDS).gather(pl.col("tool").to_physical())
     runs = runs.with_columns(
         pl.col("firm").fill_null(False),
@@ -95,6 +97,15 @@ def settled(runs: pl.DataFrame, steps: pl.DataFrame) -> pl.DataFrame:
         survived=(~pl.col("to_blame")).fill_null(False),
     )
     return RUNS.of(runs)
+
+
+def _took_leave(lines: Lines, runs: pl.DataFrame) -> pl.Series:
+    """The keys of the runs without a verdict whose last line is one of their dialect's farewells."""
+    undecided = runs.filter(_OUTCOME.is_null())
+    if undecided.is_empty():
+        return undecided["key"]
+    last = lines.body[undecided["end"] - 1].hstack(undecided.select("key", "tool")).filter(pl.col("indent") <= 1)
+    return last.filter(pl.col("said").str.contains(pl.lit(_FAREWELLS).gather(pl.col("tool").to_physical())))["key"]
 
 
 def _cut(lines: Lines, runs: pl.DataFrame) -> pl.Series:

@@ -145,7 +145,7 @@ def test_rules_saved_on_windows_read_the_same(tmp_path):
         ("hint =", 'counter_examples = ["licence server x is down"]\nhint =', "matches its counter-example"),
         ("hint =", 'tier = "top"\nhint =', "tier must be one of"),
         ("hint =", 'within = "3"\nhint =', "within must be a whole number"),
-        ('examples = [{ line = "', 'where = "output"\nexamples = [{ line = "warning: ', "lets it see"),
+        ('examples = [{ line = "', 'where = "output"\nexamples = [{ line = "note: ', "lets it see"),
         ("[[rule]]", MINE + "[[rule]]", "has this id"),
     ],
 )
