@@ -9,9 +9,10 @@ from archives import REPOSITORY, table
 import pipeline
 
 FIXTURES = REPOSITORY / "tests/fixtures"
+FOLDERS = ("tools", "wrapped", "cases")
 LABELS = {
     f"{folder}/{label['file']}": label
-    for folder in ("tools", "wrapped")
+    for folder in FOLDERS
     for label in map(json.loads, (FIXTURES / folder / "labels.jsonl").read_text().splitlines())
 }
 ONE_FAULT = [path for path, label in LABELS.items() if "failed" not in label]
@@ -20,7 +21,7 @@ ONE_FAULT = [path for path, label in LABELS.items() if "failed" not in label]
 @pytest.fixture(scope="module")
 def rows_of(tmp_path_factory):
     lake = tmp_path_factory.mktemp("tools") / "lake"
-    pipeline.ingest([FIXTURES / "tools/logs", FIXTURES / "wrapped/logs"], lake)
+    pipeline.ingest([FIXTURES / folder / "logs" for folder in FOLDERS], lake)
     builds = table(lake, "builds").sort("run")
     return cache(lambda path: builds.filter(path=str((FIXTURES / path).resolve())).to_dicts())
 
@@ -31,8 +32,8 @@ def test_a_log_gives_what_its_label_says(rows_of, path):
     if label["outcome"] is None:
         assert rows == []
         return
-    rows = [row for row in rows if row["outcome"] == "failure"] or rows
-    row = ([row for row in rows if row["package"] == label.get("package")] or rows)[-1]
+    # Of a log with several commands, the label is about the last that failed.
+    (row,) = [row for row in rows if row["outcome"] == "failure"][-1:] if "runs" in label else rows
 
     expected = {name: label[name] for name in ("outcome", "package", "version", "python", "tool") if name in label}
     if row["python"] is None and not label.get("python_in_log", True):
