@@ -4,6 +4,7 @@ import random
 import shutil
 from collections import Counter
 from datetime import date, timedelta
+from itertools import chain
 
 import pytest
 from archives import log, put, rows, tarred, undated
@@ -73,7 +74,7 @@ class Farm:
         self._check()
 
     def _check(self):
-        written = Counter(number for number, _ in self.days.values()) + Counter(sum(self.pip_logs, []))
+        written = Counter(number for number, _ in self.days.values()) + Counter(chain(*self.pip_logs))
         found = Counter(int(package.removeprefix("pkg")) for (package,) in rows(self.lake, "builds", "package"))
         assert found == written - self.forgotten
 
