@@ -19,6 +19,8 @@ from pipeline.lake.views import literal
 from pipeline.query.reference import views
 
 RATIO_MARK, SECONDS_MARK, MIB_MARK, CONNECT_MARK = 2, 10, 2048, 1
+# These build on other views, and have so many seconds for each million builds.
+CURE_MARKS = dict.fromkeys(["fixes", "incidents", "recoveries"], 5)
 SLOTS = 48  # Copies are spread over this many stretches of 60 days: eight years.
 COUNTS = "count(*), count(*) FILTER (outcome = 'success'), count(*) FILTER (outcome = 'failure') AS failures"
 BY_HAND = {
@@ -114,7 +116,8 @@ def benchmark(lake: Path) -> bool:
         return Measure(*json.loads(in_child("--lake", lake, "--query", query, "--repeats", repeats)))
 
     files = f"read_parquet({literal(str(lake / 'builds/*/*.parquet'))}, hive_partitioning = false)"
-    print(f"{measure('SELECT run FROM builds').rows:,} builds")
+    builds = measure("SELECT run FROM builds").rows
+    print(f"{builds:,} builds")
     print(f"{'view':34}{'rows':>11}{'seconds':>9}{'CPU s':>8}{'peak MiB':>10}{'x by hand':>11}")
     met, connects = [], []
     for view in views():
@@ -122,7 +125,8 @@ def benchmark(lake: Path) -> bool:
         call = view.name if view.columns else f"{view.name}(['python', 'month', 'error_class'])"
         got = measure(f"FROM {call}", 5 if quick else 1)
         ratio = got.seconds / measure(BY_HAND[view.name].format(files=files), 5).seconds if quick else 0
-        met.append(ratio <= RATIO_MARK and got.seconds <= SECONDS_MARK and got.peak_mib <= MIB_MARK)
+        seconds_mark = CURE_MARKS[view.name] * max(builds / 1e6, 1) if view.name in CURE_MARKS else SECONDS_MARK
+        met.append(ratio <= RATIO_MARK and got.seconds <= seconds_mark and got.peak_mib <= MIB_MARK)
         connects.append(got.connect_seconds)
         print(
             f"{view.name:34}{got.rows:11,}{got.seconds:9.2f}{got.cpu_seconds:8.2f}{got.peak_mib:10.0f}"
@@ -133,6 +137,7 @@ def benchmark(lake: Path) -> bool:
     met.append(typical <= CONNECT_MARK)
     print(f"{'connect(), median':45}{typical:9.2f}{'' if met[-1] else '  MISSED'}")
     print(f"Marks: {RATIO_MARK} x by hand, {SECONDS_MARK} s, {MIB_MARK} MiB; connect() {CONNECT_MARK} s.")
+    print(*(f"{name}: {mark} s a million builds." for name, mark in CURE_MARKS.items()))
     return all(met)
 
 

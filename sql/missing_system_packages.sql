@@ -6,12 +6,14 @@ WITH failing AS (
     SELECT archive, package, version, python, error_class, subject, date, evidence, path, sequence, platform, from_source
     FROM _failing_releases()
     WHERE error_class IN ('missing_header', 'missing_library', 'missing_tool')
+        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), coalesce(evidence, '')) = 'debian'
 ),
 degraded AS (
     SELECT archive, package, version, python, survived_class AS error_class, survived_subject AS subject,
         date, NULL AS evidence, path, sequence, platform, from_source
     FROM _attempts() AS _attempts
     WHERE survived_class IN ('missing_header', 'missing_library', 'missing_tool')
+        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), coalesce(evidence, '')) = 'debian'
 ),
 lacking AS (
     SELECT found.*, version_rank
@@ -65,7 +67,8 @@ ORDER BY packages DESC, degraded_packages DESC, releases DESC, archive, apt_pack
 COMMENT ON VIEW missing_system_packages IS
 'Which Debian package would unblock the most packages that still fail? One row per archive and Debian package, and one
 for each header, library or program that has no mapping. It is an upper bound, since a second thing may be missing too.
-A package stops counting once the same or a higher release has been built on that Python and platform.';
+A package stops counting once the same or a higher release has been built on that Python and platform. Builds
+that show another system are left out: the view fixes has those.';
 COMMENT ON COLUMN missing_system_packages.archive IS 'The farm, as named by --archive.';
 COMMENT ON COLUMN missing_system_packages.apt_package IS
     'What to install: a name that Debian 11, 12 and 13 share, else the newest''s. NULL if not mapped.';

@@ -22,6 +22,13 @@ def is_named(requirement: str, build: Build, advice: Advice) -> bool:
     return requirement in _MARKS and bool(re.search(_MARKS[requirement], text))
 
 
+def likeliest_setting(build: Build, advice: Advice) -> str:
+    """Of release, Python and platform."""
+    if advice.action == "newer" or build["error_class"] in ("python_unsupported", "syntax_error"):
+        return "Python"
+    return "platform" if build["error_class"] == "platform_unsupported" else "release"
+
+
 def can_explain(requirement: str, build: Build, advice: Advice) -> bool:
     if advice.action in ("pin", "newer") or build.get("transient") or build["error_class"] in _NOT_OF_REQUIREMENTS:
         return is_named(requirement, build, advice)

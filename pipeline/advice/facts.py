@@ -15,6 +15,7 @@ Build = Mapping[str, Any]
 _PLAIN_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
 _AS_THEY_ARE = ("rule_id", "evidence", "confidence", "platform")
 _FIRST_WITH_BUILD_CONSTRAINT = (25, 3)
+_FIRST_WITH_PEP_517 = (19, 0)
 
 
 def facts_of(build: Build, suspect: str | None, newer: str | None) -> dict[str, str]:
@@ -41,7 +42,10 @@ def facts_of(build: Build, suspect: str | None, newer: str | None) -> dict[str, 
     }
     shown = build.get("system") or (first_fitting("system", facts) or {}).get("name")
     facts |= {"system": shown or "debian", "assumed": _yes(not shown)}
-    return facts | {"system_package": _system_package(facts)}
+    return facts | {
+        "system_package": _system_package(facts, facts["system"]),
+        "on_fedora": _system_package(facts, "fedora"),
+    }
 
 
 def cause_is_cut_off(build: Build) -> bool:
@@ -68,11 +72,11 @@ def header_folder(facts: Mapping[str, str]) -> str:
     return folder if folder.startswith("/usr/include/") and not re.search(r"linux-gnu|python|\d\.\d", folder) else ""
 
 
-def _system_package(facts: Mapping[str, str]) -> str:
+def _system_package(facts: Mapping[str, str], system: str) -> str:
     on_debian = _debian_row(facts).get("apt_package", "")
-    if facts["system"] == "debian":
+    if system == "debian":
         return on_debian
-    return rows("other_systems", "debian").get((on_debian,), {}).get(facts["system"], "")
+    return rows("other_systems", "debian").get((on_debian,), {}).get(system, "")
 
 
 def _debian_row(facts: Mapping[str, str]) -> dict[str, str]:
@@ -87,7 +91,12 @@ def _project(module: str) -> str:
 
 def _age_of_pip(version: str | None) -> str:
     found = re.match(r"([0-9]{1,4})\.([0-9]{1,4})", version or "")
-    return "" if not found else "new" if (int(found[1]), int(found[2])) >= _FIRST_WITH_BUILD_CONSTRAINT else "old"
+    if not found:
+        return ""
+    release = int(found[1]), int(found[2])
+    return (
+        "new" if release >= _FIRST_WITH_BUILD_CONSTRAINT else "old" if release >= _FIRST_WITH_PEP_517 else "unisolated"
+    )
 
 
 def _normalised(name: str) -> str:

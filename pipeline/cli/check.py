@@ -2,12 +2,14 @@
 
 import math
 import sys
+from contextlib import nullcontext
+from datetime import date
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from pipeline.cli.morning_options import Day, OneArchive
+from pipeline.cli.morning_options import OneArchive, parse_day
 from pipeline.cli.options import DEFAULT_LAKE, Json, Lake
 from pipeline.errors import UsageError
 from pipeline.terminal import warn_on_stderr
@@ -25,7 +27,16 @@ class Kind(StrEnum):
 
 def check(
     lake: Lake = DEFAULT_LAKE,
-    day: Day = None,
+    day: Annotated[
+        date | None,
+        typer.Option(
+            "--date",
+            parser=parse_day,
+            metavar="DAY",
+            help="Only what began or got much worse on this day: 2026-03-15, yesterday or today. "
+            "Default: all of the last 7 days of builds that check has not told yet.",
+        ),
+    ] = None,
     archive: OneArchive = None,
     min_failures: Annotated[
         int, typer.Option(min=1, metavar="N", help="Fewest failures for a spike, suspect requirement or sick builder.")
@@ -54,14 +65,18 @@ def check(
     from pipeline.report import formats
     from pipeline.report.alerts import alerts
     from pipeline.report.morning import open_morning
-    from pipeline.report.samples import point_to_logs
+    from pipeline.report.samples import describe_samples
+    from pipeline.report.told import untold
 
     if not math.isfinite(factor + sigma):
         raise UsageError("--factor and --sigma must be finite numbers")
     thresholds = {"min_failures": min_failures, "min_packages": min_packages, "factor": factor, "sigma": sigma}
-    with open_morning(lake, archive, day, thresholds) as morning:
-        found = alerts(morning, [kind for kind in Kind if kind not in (ignore or [])])
-        point_to_logs(found, morning)
+    kinds = [kind for kind in Kind if kind not in (ignore or [])]
+    with (
+        open_morning(lake, archive, day, thresholds) as morning,
+        nullcontext(alerts(morning, kinds)) if day else untold(lake, morning, kinds) as found,
+    ):
+        describe_samples(found, morning)
         # Only for a person: to cron, a day off at the farm is a calm day.
         if sys.stderr.isatty() and not morning.ask("SELECT 1 FROM builds WHERE date = _day() LIMIT 1"):
             warn_on_stderr(f"there are no builds on {morning.day}" if morning.day else "no build has a date to judge")
@@ -71,5 +86,6 @@ def check(
             sys.stdout.write(
                 formats.alerts_as_text(found, morning.day, not archive and len(morning.archives) > 1, morning.undated)
             )
+        sys.stdout.flush()
     if found:
         raise typer.Exit(_NEEDS_A_PERSON)

@@ -1,6 +1,7 @@
 """piplake status"""
 
 import json
+import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -57,7 +58,8 @@ def status(
 def _lines(found: "Status") -> Iterator[str]:
     yield f"Lake:          {found.lake}, {found.size_bytes / 1e6:,.1f} MB, format {found.format}"
     yield f"Snapshot:      {found.snapshot} (kept: {', '.join(map(str, found.snapshots or [found.snapshot]))})"
-    yield f"Rows:          {', '.join(f'{table} {rows:,}' for table, rows in found.rows.items())}"
+    rows = ", ".join(f"{table}~{rows:,}" for table, rows in found.rows.items())
+    yield textwrap.fill(rows, 80, initial_indent="Rows:          ", subsequent_indent=" " * 15).replace("~", " ")
     yield f"Newest build:  {found.newest_build:%Y-%m-%d %H:%M}" if found.newest_build else "Newest build:  none"
     if found.future_builds:
         yield f"               not counting {counted(found.future_builds, 'build')} dated in the future"
@@ -68,7 +70,8 @@ def _lines(found: "Status") -> Iterator[str]:
         ended = run["finished_at"]
         took = f"{max(0, (ended - run['started_at']).total_seconds()):,.1f} s" if ended else "under way or stopped"
         counts = ", ".join(f"{name} {run[name]:,}" for name in ("files", "set_aside", "builds", "farm_rows"))
-        yield f"  {run['ingest_id']:>4}  {run['started_at']:%Y-%m-%d %H:%M}  {run['command']:<15}  {counts}; {took}"
+        yield f"  {run['ingest_id']:>4}  {run['started_at']:%Y-%m-%d %H:%M}  {run['command']}, {took}"
+        yield f"        {counts}"
     yield "\nSet aside:" if found.set_aside else "\nNo file is set aside."
     for group in found.set_aside:
         yield f"  {group['files']:>6,}  {group['status']}: {group['reason']}"

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from pipeline.errors import PiplakeError
 from pipeline.investigate import account
+from pipeline.lake.views import script
 from pipeline.query.results import text_table
 from pipeline.query.rows import OpenLake, Row
 from pipeline.terminal import counted
 
 _HEADINGS = {"broke": "Broke", "fixed": "Fixed", "new_cause": "New cause", "still_failing": "Still failing"}
-_CHANGES = str(list(_HEADINGS))
+_CHANGES = str([*_HEADINGS, "transient"])
 _MOST_CAUSES, _MOST_NAMES = 15, 3
 # What is fixed is grouped by the cause that it had, and all else by the cause that it has.
 _CAUSE = "if(change = 'fixed', before_{0}, after_{0})"
@@ -46,6 +47,7 @@ def compare(lake: OpenLake, before: str, after: str) -> Comparison:
     lake.builds_where(before, "BEFORE").create_view("_before")
     lake.builds_where(after, "AFTER").create_view("_after")
     query = files(__package__).joinpath("compare.sql").read_text(encoding="utf-8")
+    lake.connection.execute(script("helpers/2_attempts"))
     lake.connection.execute(f"CREATE TEMP TABLE _changes AS {query}")
     counts = lake.rows("SELECT change, count(*) AS packages, count(log_id) AS failing FROM _changes GROUP BY change")
     packages = {row["change"]: row["packages"] for row in counts}
@@ -59,12 +61,14 @@ def as_text(comparison: Comparison) -> Iterator[str]:
     def count(change: str) -> int:
         return comparison.packages.get(change, 0)
 
-    in_both = sum(map(count, [*_HEADINGS, "still_building"]))
+    in_both = sum(map(count, [*_HEADINGS, "still_building", "transient"]))
     yield (
         f"{counted(in_both, 'package')} in both groups: {count('broke'):,} broke, {count('fixed'):,} fixed, "
         f"{count('new_cause'):,} with a new cause, {count('still_failing'):,} still failing, "
         f"{count('still_building'):,} still building"
     )
+    if count("transient"):
+        yield f"{counted(count('transient'), 'package')} left out: only transient failures, such as a full disk"
     for side in ("before", "after"):
         failing = comparison.failing.get(f"only_{side}", 0)
         yield f"{counted(count(f'only_{side}'), 'package')} only in {side.upper()}, {failing:,} of them failing"

@@ -9,6 +9,7 @@ WITH grouped AS (
 finished AS (
     SELECT
         side, package, version, python, platform, outcome, error_class, subject, log_id, run, build_id,
+        _is_farm_trouble(outcome, transient, error_category, error_class, log_outcome, outcome_source, cut) AS is_transient,
         (coalesce(started_at, date, TIMESTAMP '1970-01-01'), coalesce(build_id, 0), run, log_id) AS sequence
     FROM grouped
     WHERE package IS NOT NULL AND outcome IN ('success', 'failure')
@@ -34,17 +35,18 @@ causes AS (
     FROM open_failures
 ),
 -- The failure that stands for a package is its latest, among those with a cause that the other group lacks if it can be.
+-- A transient one stands for it only if it has no other.
 failing AS (
     SELECT side, package, arg_max(
         {'version': version, 'error_class': error_class, 'subject': subject, 'only_here': only_here,
-            'log_id': log_id, 'run': run, 'build_id': build_id},
-        (only_here, sequence)
+            'log_id': log_id, 'run': run, 'build_id': build_id, 'is_transient': is_transient},
+        (NOT is_transient, only_here, sequence)
     ) AS failure
     FROM causes
     GROUP BY side, package
 ),
 verdicts AS (
-    SELECT side, package, failure, coalesce(failure.version, built.version) AS version
+    SELECT side, package, failure, coalesce(failure.version, built.version) AS version, built.side IS NOT NULL AS has_built
     FROM failing
     FULL JOIN (
         SELECT side, package, arg_max(version, sequence) AS version FROM successes GROUP BY side, package
@@ -55,6 +57,8 @@ SELECT
     CASE
         WHEN earlier.side IS NULL THEN 'only_after'
         WHEN later.side IS NULL THEN 'only_before'
+        WHEN earlier.failure.is_transient AND earlier.has_built AND NOT later.failure.is_transient THEN 'broke'
+        WHEN earlier.failure.is_transient OR later.failure.is_transient THEN 'transient'
         WHEN earlier.failure IS NULL AND later.failure IS NULL THEN 'still_building'
         WHEN earlier.failure IS NULL THEN 'broke'
         WHEN later.failure IS NULL THEN 'fixed'

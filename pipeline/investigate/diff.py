@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pipeline.advice import advise
+from pipeline.advice.changes import can_explain, is_named, likeliest_setting
 from pipeline.investigate import account
 from pipeline.investigate.new_lines import Log, new_lines
 from pipeline.investigate.runs import own_lines
@@ -37,6 +39,15 @@ class Diff(NamedTuple):
     new_lines: list[tuple[int, str]]
     log_gone: str | None
 
+    def changes(self) -> tuple[list[Change], list[Change]]:
+        """Those that can explain the cause, the likeliest first, and the requirements that hardly can."""
+        advice = advise(self.bad)
+        unlikely = [it for it in self.requirements if not can_explain(it.name, self.bad, advice)]
+        requirements = [it for it in self.requirements if it not in unlikely]
+        requirements.sort(key=lambda it: not is_named(it.name, self.bad, advice))
+        settings = sorted(self.environment, key=lambda it: it.name != likeliest_setting(self.bad, advice))
+        return requirements + settings, unlikely
+
     def as_json(self) -> dict[str, object]:
         return {
             "good": self.good,
@@ -45,6 +56,7 @@ class Diff(NamedTuple):
             "new_lines": [text for _, text in self.new_lines],
             "chosen": self.chosen,
             "environment": [change._asdict() for change in self.environment],
+            "likely_changes": [change._asdict() for change in self.changes()[0]],
             "log_gone": self.log_gone,
         }
 
@@ -67,8 +79,10 @@ def diff(lake: OpenLake, bad: Row, good: Row, chosen: str) -> Diff:
 
 
 def as_text(diff: Diff, all_lines: bool) -> Iterator[str]:
-    for name, before, after in (*diff.requirements, *diff.environment):
-        yield f"{name} {before or '(none)'} → {after or '(none)'}"
+    likely, unlikely = diff.changes()
+    for change in (*likely, *unlikely):
+        remark = ", which hardly explains it" * (change in unlikely)
+        yield f"{change.name} {change.before or '(none)'} → {change.after or '(none)'}{remark}"
     if diff.requirements_note:
         yield diff.requirements_note
     yield ""

@@ -17,7 +17,8 @@ _MOST_CHOICES = 5
 _HOW_TO_NAME = "Give a build id, a log_id, a log's path, or PACKAGE[==VERSION]."
 # Enough to choose among builds: the long texts of a row are read only for the one that is chosen.
 _BRIEF = (
-    "log_id, run, month, archive, build_id, package, version, python, platform, started_at, date, outcome, from_source"
+    "log_id, run, month, archive, build_id, package, version, python, platform, started_at, date, outcome, "
+    "from_source, signature"
 )
 
 
@@ -27,6 +28,10 @@ class NoBuildError(PiplakeError):
     def __init__(self, log: Row) -> None:
         super().__init__("\n".join([f"{log['path']} has no build", *job(log, [])]))
         self.log = log
+
+
+class UnknownError(PiplakeError):
+    """Nothing in the lake has that name."""
 
 
 def find_build(lake: OpenLake, name: str, archive: str | None = None, run: int | None = None) -> Row:
@@ -80,7 +85,7 @@ def unknown(lake: OpenLake, what: str, name: str, archive: str | None, advice: s
             f"FROM (SELECT DISTINCT package FROM {builds}) WHERE {likeness} > 0.9 ORDER BY {likeness} DESC, 1 LIMIT 3"
         ):
             advice = f"Did you mean {' or '.join(row['package'] for row in close)}?"
-    return PiplakeError(f"{place} has no {what} {name}\n{advice}")
+    return UnknownError(f"{place} has no {what} {name}\n{advice}")
 
 
 def _find(lake: OpenLake, name: str, archive: str | None, run: int | None, outcome: str) -> Row:

@@ -38,7 +38,7 @@ def as_text(lake: OpenLake, build: Row) -> Iterator[str]:
             "log": build["path"] + (f"\nThe file {state}." if state else ""),
             "since": _built_since(lake, build),
             "signature": build["signature"] and _signature(lake, build),
-            "known": build["signature"] and _acknowledgement(lake, build),
+            "known": build["signature"] and acknowledgement(lake, build),
         }
     )
     if phases:
@@ -160,7 +160,7 @@ def _signature(lake: OpenLake, build: Row) -> str:
     return f"{build['signature']}, shared by {others}{days}"
 
 
-def _acknowledgement(lake: OpenLake, build: Row) -> str | None:
+def acknowledgement(lake: OpenLake, build: Row) -> str | None:
     signature = matching(build, "signature")
     if not lake.rows(f"FROM acknowledgements WHERE {signature}"):
         return None

@@ -13,18 +13,19 @@ Entry = dict[str, Any]
 _SEARCHED = ("evidence", "text")
 
 
-def tables() -> list[str]:
+def macros() -> list[str]:
+    system = _first_fitting("system", lambda system: literal(system["name"]))
     return [
-        _view("_apt_packages", "debian.csv", "error_class", "subject", "apt_package"),
-        _view("_other_systems", "other_systems.csv", "debian", "fedora", "alpine", "arch", "macos", "conda"),
-        _view("_projects", "projects.csv", "name", "project"),
+        _table("_apt_packages", "debian.csv", "error_class", "subject", "apt_package"),
+        _table("_other_systems", "other_systems.csv", "debian", "fedora", "alpine", "arch", "macos", "conda"),
+        _table("_projects", "projects.csv", "name", "project"),
+        f"CREATE OR REPLACE MACRO _system(shown, tool, platform, text) AS coalesce(shown, {system}, 'debian');",
     ]
 
 
 def expressions() -> dict[str, str]:
-    """What stands for $system, $cure and $command in sql/. Each reads the facts of advice/facts.py as columns."""
+    """What stands for $cure and $command in sql/. Each reads the facts of advice/facts.py as columns."""
     return {
-        "system": _first_fitting("system", lambda system: literal(system["name"])),
         "cure": _first_fitting("cure", _cure),
         "command": _first_fitting("way", lambda way: _filled(" && ".join(way["commands"]))),
     }
@@ -56,7 +57,7 @@ def _filled(template: str) -> str:
     return " || ".join(parts) or "''"
 
 
-def _view(name: str, file: str, *columns: str) -> str:
+def _table(name: str, file: str, *columns: str) -> str:
     rows = list(csv.DictReader(_text(file).splitlines()))
     # One string a column binds many times faster than a VALUES list.
     lists = (f"unnest(string_split({literal(','.join(row[it] for row in rows))}, ',')) AS {it}" for it in columns)

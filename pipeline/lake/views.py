@@ -21,7 +21,7 @@ def statements() -> list[str]:
     expressions = advice_sql.expressions()
     on_views = [*_scripts(folder / "cures/helpers"), *_scripts(folder / "cures")]
     return [
-        *advice_sql.tables(),
+        *advice_sql.macros(),
         *_scripts(folder / "helpers"),
         *_scripts(folder),
         *(Template(text).safe_substitute(expressions) for text in on_views),

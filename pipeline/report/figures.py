@@ -3,9 +3,9 @@
 from datetime import timedelta
 from typing import Any
 
-from pipeline.report.alerts import findings
+from pipeline.report.alerts import alerts, in_words, incidents
 from pipeline.report.morning import Morning, Row, sql_date
-from pipeline.report.samples import point_to_logs
+from pipeline.report.samples import describe_samples
 
 TRAILING_DAYS = 28
 TREND_DAYS = 90
@@ -22,25 +22,28 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
         return morning.ask(f"{_RATES} FROM failure_rates({dimensions}, since := {since}, until := {until})")
 
     def listed(rows: list[Row]) -> Row:
-        point_to_logs(rows[:_LISTED], morning, log_url)
+        sampled.extend(rows[:_LISTED])
         return {"total": len(rows), "rows": rows[:_LISTED]}
 
-    found = findings(morning)
-    alerts = [row for row in found if row["new"]]
-    earlier = [row for row in found if not row["new"] and _is_recent(row, morning)][:_LISTED]
-    point_to_logs(alerts + earlier, morning, log_url)
+    news = alerts(morning)
+    told = [alert["incident"] for alert in news]
+    others = [it for it in incidents(morning) if it.summary not in told and _is_recent(it.summary, morning)]
+    earlier = in_words(morning, others[:_LISTED])
+    sampled = news + earlier
+    fixed = morning.answer("fixed")
     retry = morning.answer("retry")
     install = morning.ask("FROM missing_system_packages")
     steps = morning.answer("failed_jobs")
     spikes = {row["date"] for row in morning.ask("SELECT DISTINCT date FROM error_spikes")}
-    return {
+    facts = {
         "date": day,
         "archive": morning.archive,
         "lake": morning.ask(_LAKE)[0],
         "today": next(iter(rates("[]", 0)), None),
         "usual": next(iter(rates("[]", TRAILING_DAYS, 1)), None) if day else None,
         "blame": morning.answer("blame")[0],
-        "alerts": alerts,
+        "fixes": listed(morning.answer("fixes")),
+        "alerts": news,
         "earlier": earlier,
         "days": [row | {"spike": row["period"] in spikes} for row in (rates("['day']", TREND_DAYS - 1) if day else [])],
         "causes": listed(morning.answer("causes")),
@@ -48,7 +51,8 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
         "python_classes": rates("['python', 'error_class']", TRAILING_DAYS),
         "install": {"total": len(install), "rows": install[:_LISTED]},
         "retry": listed(retry) | {"with_wheels": sum(row["has_wheels"] for row in retry)},
-        "regressions": listed([row for row in found if row["kind"] == "regression"]),
+        "regressions": listed([{"kind": "regression"} | row for row in morning.answer("regression")]),
+        "fixed": {"total": len(fixed), "rows": fixed[:_LISTED]},
         "signatures": listed(morning.answer("first_sightings")),
         "failed_jobs": {
             "total": sum(step["jobs"] for step in steps),
@@ -57,6 +61,8 @@ def gather(morning: Morning, log_url: str | None = None) -> dict[str, Any]:
         },
         "known": morning.answer("known"),
     }
+    describe_samples(sampled, morning, log_url)
+    return facts
 
 
 _RATES = """
@@ -70,8 +76,6 @@ _LAKE = """
 """
 
 
-def _is_recent(finding: Row, morning: Morning) -> bool:
-    if finding["kind"] != "suspect_requirement":
-        return bool(finding["kind"] == "spike")
-    first_seen = finding["first_seen"]
-    return not (first_seen and morning.day) or (morning.day - first_seen).days <= TRAILING_DAYS
+def _is_recent(incident: Row, morning: Morning) -> bool:
+    """Regressions alone have a section of their own."""
+    return incident["kinds"] != ["regression"] and (morning.day - incident["last_day"]).days <= TRAILING_DAYS

@@ -59,7 +59,7 @@ def environment(format: str) -> Environment:
         percent=_percent,
         day=_day,
         counted=counted,
-        by_cause=_by_cause,
+        prose=lambda hint: _prose(hint, format),
         by_class=_by_class,
         calendar=_calendar,
     )
@@ -97,13 +97,12 @@ def _by_class(cells: list[Row], pythons: list[Row]) -> list[tuple[str, list[floa
     return [(name, [rates.get((name, row["python"])) for row in pythons]) for name, _ in failures.most_common(10)]
 
 
-def _by_cause(alerts: list[Row]) -> list[list[Row]]:
-    """Each alert alone, but regressions together where they have one signature: one cause can break hundreds."""
-    groups: dict[object, list[Row]] = {}
-    for place, alert in enumerate(alerts):
-        shared = alert["kind"] == "regression" and alert["signatures"]
-        groups.setdefault((alert["archive"], *shared) if shared else place, []).append(alert)
-    return list(groups.values())
+def _prose(hint: str, format: str) -> str:
+    """A hint, whose code stands in backticks."""
+    if format != "html":
+        return _inert(hint) if format == "text" else hint
+    parts = hint.split("`")
+    return Markup().join(_MARKUP[format]["code"](part) if place % 2 else part for place, part in enumerate(parts))
 
 
 def _inert(text: str) -> str:
@@ -149,7 +148,7 @@ _MARKUP: dict[str, dict[str, Callable[..., str]]] = {
         "link": lambda text, url: f"{text}: {address(url)}",
         "heading": lambda text, level: f"{text}\n{'=-'[level - 1] * cell_len(text)}",
         "wrapped": lambda text, indent="": textwrap.fill(
-            text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+            text, 80 - len(indent), subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
         ),
         "table": _aligned,
         "folded": lambda text, title: f"{title}\n{'-' * len(title)}\n\n{text}",

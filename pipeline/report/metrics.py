@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from pipeline.report.alerts import KINDS, findings
+from pipeline.report.alerts import KINDS, alerts
 from pipeline.report.morning import Morning
 
 # Each with its label, if it has one. All are gauges, since forget and reclassify can lower any count.
 _METRICS = {
-    "alerts": ("kind", "Alerts of the day, as piplake check gives them."),
+    "alerts": ("kind", "Messages of piplake check for the day, each under every kind that it joins."),
     "builds": ("outcome", "Builds in the lake, up to the day."),
     "day_builds": ("outcome", "Builds of the day."),
     "day_failure_ratio": (None, "Failures / finished builds of the day."),
@@ -26,10 +26,10 @@ _METRICS = {
 
 
 def prometheus_text(morning: Morning) -> str:
-    found = findings(morning)
+    found = alerts(morning)
     series = [(row["name"], row["label"], row["value"]) for row in morning.answer("metrics")]
-    series += [("alerts", kind, sum(row["new"] for row in found if row["kind"] == kind)) for kind in KINDS]
-    series.append(("regressions", None, sum(row["kind"] == "regression" for row in found)))
+    series += [("alerts", kind, sum(kind in alert["incident"]["kinds"] for alert in found)) for kind in KINDS]
+    series.append(("regressions", None, len(morning.answer("regression"))))
 
     def lines() -> Iterator[str]:
         for name, (label, meaning) in _METRICS.items():

@@ -57,6 +57,12 @@ class Morning:
         """How many builds of the last week are judged on their file's day."""
         return int(self.ask("SELECT count(*) AS n FROM builds WHERE dated_by_file AND date > _day() - 7")[0]["n"])
 
+    @cached_property
+    def signs(self) -> list[Row]:
+        """The rows of sql/morning/signs.sql, whose table the file of each kind of alert reads."""
+        self._cursor.execute(script("morning/signs"))
+        return self.ask("FROM _signs")
+
     def ask(self, query: str) -> list[Row]:
         rows = self._cursor.sql(query).to_dicts()
         return rows if self.lake.is_masked else list(map(masked_values, rows))

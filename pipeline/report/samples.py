@@ -1,10 +1,12 @@
-"""The way from a sample build to its log: a command, and a link if the user gave --log-url."""
+"""What goes with a sample build: its advice, a command that shows it, and a link if the user gave --log-url."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Sequence
 from string import Formatter
 from urllib.parse import quote
 
+from pipeline.advice.changes import can_explain
+from pipeline.advice.in_lake import advise_all
 from pipeline.errors import UsageError
 from pipeline.report.morning import Morning, Row
 
@@ -27,9 +29,20 @@ def check_log_url(template: str) -> None:
     )
 
 
-def point_to_logs(rows: Iterable[Row], morning: Morning, log_url: str | None = None) -> None:
-    """Adds `show` and `log_url` to the sample of each row."""
-    for sample in (row["sample"] for row in rows):
+def describe_samples(rows: Sequence[Row], morning: Morning, log_url: str | None = None) -> None:
+    """Adds `show`, `log_url`, `hint` and `commands` to the sample of each row, and `likely_changes` to a regression."""
+    if not rows:
+        return
+    logs = ", ".join(str(row["sample"]["log_id"]) for row in rows)
+    builds = morning.ask(f"FROM builds WHERE log_id IN ({logs}) AND outcome = 'failure'")
+    advised = zip(builds, advise_all(morning.ask, builds, morning.lake.user_rules), strict=True)
+    by_key = {(build["log_id"], build["run"]): (build, advice) for build, advice in advised}
+    for row in rows:
+        sample = row["sample"]
+        build, advice = by_key[sample["log_id"], sample["run"]]
+        if "changed_requirements" in row:
+            row["likely_changes"] = [it for it in row["changed_requirements"] if can_explain(it["name"], build, advice)]
+        sample |= advice.as_json()
         sample["show"] = _show(sample, several_archives=len(morning.archives) > 1)
         sample["log_url"] = log_url and log_link(log_url, sample)
 

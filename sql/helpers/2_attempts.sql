@@ -2,17 +2,18 @@
 CREATE OR REPLACE MACRO _trusted(day) AS
 CASE WHEN day BETWEEN DATE '2008-01-01' AND make_timestamp(epoch_us(now()))::DATE + 1 THEN day END;
 
--- Every build, and whether it failed through the farm's trouble, which a retry may cure. The rule that named the cause
--- says so, or else its category. A full disk cuts a log short, so that it shows no cause at all.
+-- Did a build fail through the farm's trouble, which a retry may cure? The rule that named the cause says so, or else
+-- its category. A full disk cuts a log short, so that it shows no cause at all.
+CREATE OR REPLACE MACRO _is_farm_trouble(outcome, transient, error_category, error_class, log_outcome, outcome_source, cut) AS
+outcome = 'failure' AND coalesce(
+    coalesce(transient, error_category = 'infrastructure')
+        OR (log_outcome = 'incomplete' AND (error_class = 'unclassified' OR outcome_source IS NULL))
+        OR (cut AND error_class = 'unclassified'),
+    false
+);
+
 CREATE OR REPLACE MACRO _blamed() AS TABLE
-SELECT
-    *,
-    outcome = 'failure' AND coalesce(
-        coalesce(transient, error_category = 'infrastructure')
-            OR (log_outcome = 'incomplete' AND (error_class = 'unclassified' OR outcome_source IS NULL))
-            OR (cut AND error_class = 'unclassified'),
-        false
-    ) AS farm_trouble
+SELECT *, _is_farm_trouble(outcome, transient, error_category, error_class, log_outcome, outcome_source, cut) AS farm_trouble
 FROM builds;
 
 -- Builds that name a package, each with a number that puts it in order: by time, then by the farm's id, then by run.

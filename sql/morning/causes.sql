@@ -1,5 +1,5 @@
--- The failures that are not acknowledged, on this day and in the 28 before. One row per class, with a sample of its
--- commonest signature, from this day if it occurred then.
+-- The day's failures that are not acknowledged, against the 28 days before. One row per class, with a sample of its
+-- commonest signature.
 WITH alike AS (
     SELECT
         error_class, signature,
@@ -24,4 +24,5 @@ SELECT
     arg_max(sample, (on_day, before, sample.log_id)) AS sample
 FROM alike, finished
 GROUP BY error_class, day_to_before
+HAVING sum(on_day) > 0
 ORDER BY failures DESC, failures_before DESC, error_class;

@@ -15,11 +15,6 @@ CREATE TEMP MACRO _sample(archive, build_id, log_id, run, path, package, version
     'version': version, 'evidence': evidence
 };
 
--- An acknowledged cause shares its class with everyday failures, which must not keep an alert going. It goes on only if
--- the failures that are not acknowledged are still surely more than usual.
-CREATE TEMP MACRO _unexplained(failures, known_failures, builds, usual_rate) AS
-known_failures = 0 OR _wilson(failures - known_failures, builds, -1.959964e0) > usual_rate;
-
 -- The failures of the last five weeks. One row per archive, day and signature.
 CREATE TEMP VIEW _causes AS
 SELECT *, _is_known(signature, date) AS known

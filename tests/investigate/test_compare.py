@@ -52,6 +52,16 @@ def test_text_groups_by_cause_and_counts_the_packages_of_one_group_apart(lake):
     ]
 
 
+def test_a_transient_failure_is_neither_broke_nor_fixed(tmp_path):
+    builds = [built("unlucky==1"), failed("unlucky==1", "disk_full", day=1)]
+    builds += [failed("lucky==1", "network_error"), built("lucky==1", day=1)]
+    builds += [built("both==1"), failed("both==2", day=1), failed("both==2", "disk_full", day=1)]
+
+    out = ask(write_lake(tmp_path / "lake", builds), "compare", *NIGHTS).out
+
+    assert "1 broke, 0 fixed" in out and "2 packages left out" in out and "disk_full" not in out
+
+
 def test_groups_may_be_labels(tmp_path):
     lake = write_lake(tmp_path / "lake", [built(labels={"cc": "gcc"}), failed(labels={"cc": "clang"}), built(day=1)])
 

@@ -8,7 +8,7 @@ from view_rows import built, failed, write_lake
 from pipeline.investigate.new_lines import Log, new_lines
 
 
-def test_the_changed_requirement_comes_first_then_the_tools_then_the_new_lines(tmp_path):
+def test_the_changes_come_first_then_the_new_lines(tmp_path):
     good = farm_log("demo==1.9", pip="25.2", uses="attrs-1.0 setuptools-80.9.0 six-1.0", says="copying demo-1.9/a.py")
     bad = farm_log(
         "demo==1.10", NO_HEADER, day=2, uses="cffi-2.0 setuptools-82.0.0 six-1.0", says="copying demo-1.10/a.py"
@@ -18,11 +18,11 @@ def test_the_changed_requirement_comes_first_then_the_tools_then_the_new_lines(t
     out, found = ask(lake, "diff", "demo").out, ask(lake, "diff", "demo", "--json").json
 
     assert out.splitlines()[:5] == [
-        "setuptools 80.9.0 → 82.0.0",
-        "cffi (none) → 2.0",
-        "attrs 1.0 → (none)",
-        "pip 25.2 → 25.3",
         "release 1.9 → 1.10",
+        "pip 25.2 → 25.3",
+        "setuptools 80.9.0 → 82.0.0, which hardly explains it",
+        "cffi (none) → 2.0, which hardly explains it",
+        "attrs 1.0 → (none), which hardly explains it",
     ]
     assert "the release before\n" in out
     assert f"\n>    13  {NO_HEADER}\n" in out
@@ -55,6 +55,21 @@ def test_the_nearest_good_build_is_chosen_and_named(lake, first):
     found = ask(lake, "diff", 1, "--json").json
 
     assert (found["good"]["build_id"], found["chosen"]) == (2, NEAREST_FIRST[first][1])
+
+
+@pytest.mark.parametrize(
+    ("cause", "first"),
+    [
+        ({"error_class": "compile_error", "evidence": "core.c: error: undeclared"}, "release 1 → 2"),
+        ({"error_class": "compile_error", "evidence": "error: __pyx_t_1 undeclared"}, "cython 2 → 3"),
+        ({"error_class": "removed_api", "subject": "pkg_resources"}, "setuptools 81 → 82"),
+    ],
+)
+def test_the_first_change_is_one_that_can_explain_the_cause(lake, cause, first):
+    good = built("a==1", uses={"cython": "2", "setuptools": "81"})
+    write_lake(lake, [good, failed("a==2", uses={"cython": "3", "setuptools": "82"}, **cause)])
+
+    assert ask(lake, "diff", "a").out.startswith(first + "\n")
 
 
 def test_a_log_that_names_no_requirements_has_not_lost_them(lake):

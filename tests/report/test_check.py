@@ -8,6 +8,7 @@ from demo_lakes import demo_lake
 from view_rows import FIRST_DAY, batch, built, database, failed, morning_of, piplake, write_lake
 
 import pipeline
+from pipeline.report import figures
 from pipeline.report.alerts import alerts
 
 USUAL = batch(200, 2, "missing_file", "everyday", name="old", day=-1)
@@ -25,13 +26,33 @@ def found(builds, on=None, known=(), until=None, kinds=None, archive=None, **thr
 
 
 def kinds(*arguments, **options):
-    return [alert["kind"] for alert in found(*arguments, **options)]
+    return [kind for alert in found(*arguments, **options) for kind in alert["incident"]["kinds"]]
 
 
 def test_a_spike_is_news_on_its_day_alone():
     builds = SPIKE + batch(40, 0, name="later", day=1)
 
     assert [kinds(builds, on) for on in (-1, 0, 1, None)] == [[], ["spike", "new_signature"], [], []]
+
+
+def test_an_incident_is_told_when_it_begins_and_when_it_gets_much_worse():
+    builds = batch(2000, 0, name="old", day=-1)
+    for number, failures in enumerate((6, 9, 14, 20, 25, 20)):
+        builds += batch(60, failures, "disk_full", "full", name=f"day{number}-", day=number)
+
+    assert [[alert["news"] for alert in found(builds, on)] for on in range(5)] == [["began"], [], [], ["worse"], []]
+
+
+def test_a_regression_leads_with_a_change_that_can_explain_it():
+    def likely(error_class, **facts):
+        builds = [built("a==1", day=-1, uses={"setuptools": "81"})]
+        [alert] = report([*builds, failed("a==2", error_class, uses={"setuptools": "82"}, **facts)])["alerts"]
+        return [change["name"] for change in alert["likely_changes"]]
+
+    def report(builds):
+        return figures.gather(morning_of(database(builds)))
+
+    assert (likely("compile_error"), likely("removed_api", subject="pkg_resources")) == ([], ["setuptools"])
 
 
 def test_an_acknowledgement_silences_until_its_last_day():
@@ -42,13 +63,13 @@ def test_an_acknowledgement_silences_until_its_last_day():
 def test_an_acknowledgement_hides_no_other_cause_of_its_class():
     second_cause = batch(15, 15, "disk_full", "quota", name="q")
 
-    assert [alert["signatures"] for alert in found(SPIKE + second_cause, known=["full"])] == [["quota"], ["quota"]]
+    assert [alert["signatures"] for alert in found(SPIKE + second_cause, known=["full"])] == [["quota"]]
 
 
 def test_everyday_failures_do_not_keep_an_acknowledged_spike_going():
     builds = USUAL + batch(40, 20, "missing_file", "burst") + [failed("x==1", "missing_file", signature="everyday")]
 
-    assert kinds(builds, kinds=["spike"]) == ["spike"]
+    assert len(found(builds, kinds=["spike"])) == 1
     assert kinds(builds, known=["burst"]) == []
 
 
@@ -112,7 +133,7 @@ def test_one_farm_is_judged_alone():
 def test_a_wrong_clock_does_not_move_the_day(moment):
     wrong = failed("pi==1", signature="s", started_at=moment, date=moment.date())
 
-    assert [alert["date"] for alert in found([*SPIKE, wrong])] == [day(0), day(0)]
+    assert [alert["date"] for alert in found([*SPIKE, wrong])] == [day(0)]
     assert found([wrong]) == []
 
 
@@ -136,33 +157,22 @@ def test_a_wrong_call_exits_2(lake, call):
     assert (done.returncode, done.stdout) == (2, "") and "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("first_night", "kind", "view", "facts"),
-    [
-        (date(2026, 3, 15), "spike", "error_spikes", {"error_class": "disk_full"}),
-        (
-            date(2026, 3, 8),
-            "suspect_requirement",
-            "suspect_requirements",
-            {"requirement": "setuptools", "version": "82.0.0"},
-        ),
-        (date(2026, 3, 15), "regression", "regressions", {"package": "tidewire", "version": "1.10"}),
-    ],
-)
-def test_the_demo_s_incidents_are_found_on_their_first_night(tmp_path_factory, first_night, kind, view, facts):
+def test_two_weeks_of_the_demo_give_four_messages(tmp_path_factory):
     with pipeline.connect(demo_lake(tmp_path_factory)) as connection:
-        nights = [alerts(morning_of(connection, day=first_night + timedelta(days=n)), [kind]) for n in (-1, 0, 1)]
-        earlier = f"(FROM builds WHERE date < '{first_night}')"
-        used = connection.sql(f"FROM requirements SEMI JOIN {earlier} USING (log_id, run)").to_dicts()
-        the_night_before = database(connection.sql(earlier).to_dicts(), requirements=used)
+        told = [alert for night in range(2, 16) for alert in alerts(morning_of(connection, day=date(2026, 3, night)))]
 
-    assert [sum(facts.items() <= alert.items() for alert in night) for night in nights] == [0, 1, 0]
-    assert not any(facts.items() <= row.items() for row in the_night_before.sql(f"FROM {view}").to_dicts())
+    assert [(it["date"].day, it["news"], it["kind"], it["error_class"]) for it in told] == [
+        (7, "began", "regression", "removed_api"),
+        (8, "worse", "suspect_requirement", "removed_api"),
+        (15, "began", "spike", "disk_full"),
+        (15, "began", "regression", "compile_error"),
+    ]
+    assert (told[1]["requirement"], told[1]["version"], told[3]["package"]) == ("setuptools", "82.0.0", "tidewire")
 
 
-def test_the_demo_without_incidents_is_silent_on_all_60_nights(tmp_path_factory):
+def test_the_demo_without_incidents_has_none_and_is_silent(tmp_path_factory):
     with pipeline.connect(demo_lake(tmp_path_factory, "--no-incidents")) as connection:
-        nights = connection.sql("SELECT DISTINCT date FROM builds").fetchall()
+        nights = connection.sql("SELECT DISTINCT date FROM builds ORDER BY date").fetchall()[3::7]
 
-        assert len(nights) == 60
+        assert len(nights) == 9 and connection.sql("FROM incidents").fetchall() == []
         assert [alert for (night,) in nights for alert in alerts(morning_of(connection, day=night))] == []

@@ -40,7 +40,10 @@ def test_the_report_sets_the_latest_day_against_the_month_and_says_what_to_do():
     assert report["latest-rate"].startswith("91.7%") and report["usual-rate"].startswith("10.0%")
     assert "disk_full hit 10 builds of 10 packages" in report["alerts"]
     assert "disk_full: 10, expected 0.0 No space left" in report["causes"]
-    assert "missing_header: 0, expected 1.2" in report["causes"]
+    assert "missing_header" not in report["causes"]
+    assert re.search(
+        "Retry after disk_full: 10 packages.* Install libpq-dev: 5 .*apt install libpq-dev", report["fixes"]
+    )
     assert "unknown for 1.6%" in report["pythons"]
     assert "apt install libpq-dev" in report["install"]
     assert "unlucky0 1 on Python 3.11" in report["retry"] and "2 more" in report["retry"]
@@ -51,7 +54,7 @@ def test_the_report_sets_the_latest_day_against_the_month_and_says_what_to_do():
 def test_every_format_has_every_sentence_of_the_page():
     found = facts(MORNING, KNOWN, LOG_URL)
     report = Page(formats.report(found))
-    sections = ("alerts", "causes", "pythons", "install", "retry", "regressions", "signatures", "known")
+    sections = ("fixes", "alerts", "causes", "pythons", "install", "retry", "regressions", "signatures", "known")
 
     for format in ("markdown", "text"):
         rest = iter(re.findall(r"\w+", words(found, format)))
@@ -61,6 +64,19 @@ def test_every_format_has_every_sentence_of_the_page():
     as_json = json.loads(formats.report(found, "json"))
     assert (as_json["date"], as_json["blame"]) == ("2025-03-10", {"farm": 10, "packages": 1, "known": 1})
     assert as_json["alerts"][0]["sample"]["show"] in report["alerts"]
+
+
+def test_what_built_again_is_told_with_what_changed():
+    report = page([failed("a==1", day=-3), built("a==2"), failed("b==1", "test_failure"), built("b==1")])
+
+    assert "a 2 builds on Python 3.11 after compile_error, 3 days later. Changed: release 1 → 2." in report["fixed"]
+    assert "after test_failure, the same day. Nothing changed: it is flaky." in report["fixed"]
+
+
+def test_an_incident_stays_in_the_report_when_it_is_over():
+    report = page([*MORNING, built("x==1", day=10), built("y==1", day=11)])
+
+    assert "Over. Spike on 10 Mar. disk_full" in report["earlier"]
 
 
 def test_a_known_issue_is_folded_away():

@@ -11,6 +11,7 @@ from pipeline.investigate import account
 from pipeline.investigate.show import as_text
 from pipeline.query.rows import OpenLake
 from pipeline.report import figures, formats
+from pipeline.report.alerts import incidents
 from pipeline.report.morning import Morning
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -79,7 +80,7 @@ def test_an_acknowledged_full_disk_does_not_silence_the_next():
     }
 
     def spikes(*full):
-        return [row["date"].day - 1 for row in morning_of(database(nights(*full), **tables)).answer("spike")]
+        return [it.summary["last_day"].day - 1 for it in incidents(morning_of(database(nights(*full), **tables)))]
 
     assert spikes(7, 8, 10, 11) == spikes(7, 8) == []
     assert spikes(7, 11) == [11]

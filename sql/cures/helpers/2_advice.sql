@@ -30,7 +30,7 @@ WITH shown AS (
     WHERE outcome = 'failure'
 ),
 placed AS (
-    SELECT *, coalesce(shown_system, $system, 'debian') AS system, lower(subject) AS lower_subject FROM shown
+    SELECT *, _system(shown_system, tool, platform, text) AS system, lower(subject) AS lower_subject FROM shown
 ),
 facts AS (
     SELECT
@@ -75,7 +75,8 @@ CREATE OR REPLACE MACRO _age_of_pip(version) AS
 CASE
     WHEN version IS NULL OR NOT regexp_matches(version, '^\d{1,4}\.\d') THEN ''
     WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 25003 THEN 'new'
-    ELSE 'old'
+    WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 19000 THEN 'old'
+    ELSE 'unisolated'
 END;
 
 CREATE OR REPLACE MACRO _with_backend(wanted, backend_project) AS
