@@ -2,14 +2,17 @@
 
 import polars as pl
 
+from pipeline.dialects.loader import COMMON
 from pipeline.extract.columns import inside, is_one_of, joined, key_in, last_by, of_dialects
 from pipeline.extract.frames import BUILDS, OWNERS, SPANS, Builds, Kind, Tree
 from pipeline.extract.python_packages import python_packages
 from pipeline.extract.verdicts import FAILURE
 from pipeline.scan.lines import Lines
+from pipeline.scan.patterns import ascii_classes
 
 _KEY, _KIND, _PACKAGE, _OUTCOME = (pl.col(name) for name in ("key", "kind", "package", "outcome"))
 _DEEPER = pl.col("outer_depth") < pl.col("depth")
+_TESTS_FAILED = ascii_classes(COMMON["tests_failed"])
 _STREAMS_APART = of_dialects(lambda dialect: dialect.streams_apart)
 _OF_THE_TOOL = ("from_source", "wheel", "wheel_size", "platform", "backend", "pip_version")
 
@@ -31,7 +34,7 @@ def under_packagers(lines: Lines, tree: Tree, builds: Builds) -> Builds:
     packagers = packagers.filter(
         ~key_in(inner), key_in(of_python) | _KEY.is_in(inner.filter(key_in(of_python))["outer_key"].implode())
     )
-    own_spans, failed_inside = _deepest_failures(tree, packagers, spans, turns)
+    own_spans, failed_inside = _deepest_failures(lines, tree, packagers, spans, turns)
     # A log may end with the failure itself, and no word of the packager's.
     fails = (_OUTCOME == "incomplete") & key_in(failed_inside)
     packagers = packagers.with_columns(
@@ -54,15 +57,20 @@ def _turns(tree: Tree, packagers: pl.DataFrame) -> pl.DataFrame:
     """
     facts = tree.facts.filter(key_in(packagers)).select("key", "log", "tool", "at", "starts", "phase", "run_end")
     facts = facts.sort("tool", "at", maintain_order=True)
-    turns = facts.with_columns(
-        phase=pl.col("phase").gather(pl.when("starts").then(pl.int_range(pl.len())).forward_fill().over("key"))
-    ).filter(pl.col("starts") | _KEY.ne_missing(_KEY.shift()))
-    turns = joined(turns, packagers.select("key", "depth", "package", "said_end"))
+    turns = facts.filter(pl.col("starts") | _KEY.ne_missing(_KEY.shift()))
+    turns = joined(turns, packagers.select("key", "depth", "package", "outcome", "said_end"))
     following = pl.col("at").shift(-1).over("tool")
     # What follows its last word is another program's, but a packager may quote a failed build there.
+    quotes = of_dialects(lambda dialect: dialect.margin) & (_OUTCOME == "failure")
     end = pl.min_horizontal(following, "run_end")
     return turns.select(
-        "key", "depth", "package", "phase", first="at", end=pl.min_horizontal(end, "said_end"), turn_end=end
+        "key",
+        "depth",
+        "package",
+        "phase",
+        first="at",
+        end=pl.min_horizontal(end, pl.when(~quotes).then("said_end")),
+        turn_end=end,
     ).with_columns(end=pl.max_horizontal("first", "end"))
 
 
@@ -103,7 +111,7 @@ def _alike(one: pl.Expr, other: pl.Expr) -> pl.Expr:
 
 
 def _deepest_failures(
-    tree: Tree, packagers: pl.DataFrame, spans: pl.DataFrame, turns: pl.DataFrame
+    lines: Lines, tree: Tree, packagers: pl.DataFrame, spans: pl.DataFrame, turns: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The packagers' SPANS, each narrowed to the deepest run that failed in it, and the keys of those that have one."""
     own = _in_their_turns(spans.join(packagers.select("key", "depth", "tool"), on="key"), turns)
@@ -113,11 +121,11 @@ def _deepest_failures(
     failed = runs.filter(~pl.col("survived"), outcome="failure")
     # A stage inside a section says more than the section does.
     stages = last_by(failed.filter(kind="packager"), "outer_key", "depth", "first")
-    stages = stages.select(key="outer_key", stage="failed_phase", stage_end="end")
-    own = joined(own, stages).with_columns(
-        failed_phase=pl.coalesce("stage", "failed_phase"), end=pl.min_horizontal("end", "stage_end")
-    )
-    testing = is_one_of("failed_phase", "test")
+    own = joined(own, stages.select(key="outer_key", stage="failed_phase"))
+    # A tail may not show in which stage its tests ran.
+    tested = pl.lit(lines.whole_text(own).str.contains(_TESTS_FAILED))
+    own = own.with_columns(failed_phase=pl.coalesce("stage", "failed_phase", pl.when(tested).then(pl.lit("test"))))
+    testing = is_one_of("failed_phase", "test") | tested
     own = own.with_columns(testing=testing, otherwise=pl.when(testing).then(pl.lit("test_failure")))
 
     # Tests may run a tool, and may fail after one that never said it was done.
@@ -125,7 +133,7 @@ def _deepest_failures(
     in_tests = pl.col("outer_key").is_in(own.filter("testing")["key"].implode())
     by_tests = in_tests & (_KIND == "tool") & (~pl.col("firm") | (last_ending > pl.col("said_end")).fill_null(False))
     deepest = last_by(failed.filter(_KIND != "ending", ~by_tests), "outer_key", "depth", "first")
-    by_tools = _of_tools(spans, deepest.filter(kind="tool"), own)
+    by_tools = _of_tools(spans, deepest.filter("firm", kind="tool"), own)
 
     # What a tool got past on its way to a wheel is no cause.
     passed = runs.filter(_KIND == "tool", _OUTCOME == "success", pl.col("said_end") < pl.col("outer_end"), "firm")

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pipeline.dialects.loader import COMMON, expanded
-from pipeline.extract.columns import is_one_of, joined, key_in, of_dialects
+from pipeline.extract.columns import is_one_of, joined, key_in, of_dialects, of_messages
 from pipeline.extract.frames import Tree
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import any_of, ascii_classes
@@ -29,7 +29,8 @@ def python_packages(lines: Lines, tree: Tree, builds: pl.DataFrame, turns: pl.Da
     )
     known = joined(builds, phases).filter(pl.col("by_a_tool") | key_in(said) | presumed)
     others = turns.filter(~key_in(known)).with_columns(end="turn_end")
-    shown = _showing(lines, others, _SIGNS), _showing(lines, others.filter(_PACKAGE.is_null()), _SIGNS_IN_A_TAIL)
+    opened = key_in(tree.facts.filter(of_messages(lambda message: message.asks and message.role != "stop")))
+    shown = _showing(lines, others, _SIGNS), _showing(lines, others.filter(~named & ~opened), _SIGNS_IN_A_TAIL)
     return builds.filter(pl.any_horizontal(key_in(rows) for rows in (known, *shown)))
 
 
