@@ -126,7 +126,8 @@ def _deepest_failures(
     tested = pl.lit(lines.whole_text(own).str.contains(_TESTS_FAILED))
     own = own.with_columns(failed_phase=pl.coalesce("stage", "failed_phase", pl.when(tested).then(pl.lit("test"))))
     testing = is_one_of("failed_phase", "test") | tested
-    own = own.with_columns(testing=testing, otherwise=pl.when(testing).then(pl.lit("test_failure")))
+    checking = pl.when(is_one_of("failed_phase", "package")).then(pl.lit("artifact_rejected"))
+    own = own.with_columns(testing=testing, otherwise=pl.when(testing).then(pl.lit("test_failure")).otherwise(checking))
 
     # Tests may run a tool, and may fail after one that never said it was done.
     last_ending = pl.when(_KIND == "ending").then("said_end").max().over("outer_key")

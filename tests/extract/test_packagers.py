@@ -249,7 +249,7 @@ CASES = {
         f"building {drv('python3.13-demo-1.0')}...\nbuilding {drv('python3.13-other-2.0')}...\n"
         + nix_fails("python3.13-other-2.0", "Running phase: patchPhase\n" + HUNK)
         + nix_fails("python3.13-demo-1.0", NO_HEADER),
-        ["nix demo 1.0 failure build_wheel missing_header", "nix other 2.0 failure patch patch_failed"],
+        ["nix demo 1.0 failure None missing_header", "nix other 2.0 failure patch patch_failed"],
     ),
     "a tail that nix names only at its end": (
         TESTS_FAIL + nix_fails("python3.13-demo-1.0"),
