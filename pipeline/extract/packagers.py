@@ -160,9 +160,13 @@ def _of_tools(spans: pl.DataFrame, tools: pl.DataFrame, own: pl.DataFrame) -> pl
     rows = spans.join(tools.select("key", "outer_key"), on="key").with_columns(key="outer_key")
     outer = own.select("key", "tool", "testing", "otherwise", stage="failed_phase", whose="package", step_first="first")
     requirement = pl.when(~_alike(pl.col("whose"), _PACKAGE)).then(_PACKAGE)
+    lacks = requirement.is_not_null() & is_one_of("failed_phase", "resolve")
     return joined(rows.drop("testing", "otherwise"), outer).with_columns(
         first=pl.when(_STREAMS_APART).then("step_first").otherwise("first"),
         run_first=pl.when(_STREAMS_APART).then("step_first").otherwise("run_first"),
+        # What a tool cannot find is a requirement of the packager's package.
+        package=pl.when(lacks).then("whose").otherwise(_PACKAGE),
+        release_unresolved=pl.col("release_unresolved") & ~lacks,
         failed_phase=pl.when(is_one_of("stage", "test", "package")).then("stage").otherwise("failed_phase"),
         failed_requirement=pl.coalesce("failed_requirement", requirement),
     )
