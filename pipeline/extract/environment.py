@@ -32,11 +32,12 @@ _SYSTEM_LINES = 60
 
 def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
     """`python` and `python_source` by `key`: the best evidence, looked for only where better is lacking."""
-    stated = facts.select("key", "python", "wording", "tool", blamed=has_verdict("failed")).drop_nulls()
+    stated = facts.select("key", "python", "wording", "tool", "names", blamed=has_verdict("failed")).drop_nulls()
     # A packager may build for several in turn. The one that failed counts, else the last.
     in_turn = of_dialects(lambda dialect: dialect.kind == "packager")
     in_turn &= of_messages(lambda message: message.python_source == "tool")
-    stated = pl.concat([stated.remove(in_turn), stated.filter(in_turn).sort("blamed", maintain_order=True).reverse()])
+    ranked = stated.filter(in_turn).sort(pl.col("names") != "passing", "blamed", maintain_order=True)
+    stated = pl.concat([stated.remove(in_turn), ranked.reverse()])
     stated = stated.select(
         "key",
         python=pl.col("python").str.replace(r"^([23])_?([0-9]+)$", "${1}.${2}"),

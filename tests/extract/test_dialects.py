@@ -1,8 +1,15 @@
 """Every message of a dialect reads its own examples, and the loader refuses what it does not know."""
 
+import re
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
 import polars as pl
 import pytest
 
+from pipeline.dialects import syntax
 from pipeline.dialects.loader import COMMON_MESSAGES, DIALECTS, LANDMARKS, MESSAGES, USUAL, parse_dialect, starting
 from pipeline.dialects.syntax import DialectError
 from pipeline.extract.messages import read_messages
@@ -11,6 +18,22 @@ LISTS = {dialect.tool: dialect.messages for dialect in DIALECTS} | {
     USUAL.tool: [message for message in USUAL.messages if not message.stands_in] + COMMON_MESSAGES,
     "stand-ins": [message for message in USUAL.messages if message.stands_in],
 }
+DOC = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text(encoding="utf-8")
+# The engine takes its dialects as it is imported.
+WITH_OVEN = """
+import sys
+from pipeline.dialects import loader
+
+oven = loader.parse_dialect("oven", "packager", sys.argv[1])
+loader.DIALECTS.append(oven)
+loader.MESSAGES.extend(oven.messages)
+
+from pipeline.batch import analyse, scan
+from pipeline.classify.rule_set import load_rules
+
+for row in analyse(scan(sys.argv[2].encode()), load_rules()).builds.select(sys.argv[3:]).rows():
+    print("|", " | ".join(row), "|")
+"""
 MESSAGE = '[[message]]\nrole = "step"\npattern = "Baking"\nexamples = [{ line = "Baking" }]\n'
 
 
@@ -58,3 +81,29 @@ def test_links_are_kept_for_every_wording_of_a_failed_search():
 def test_a_mistake_is_refused_with_its_file(toml, complaint):
     with pytest.raises(DialectError, match=f"^packagers/oven.toml: {complaint}"):
         parse_dialect("oven", "packager", toml)
+
+
+def test_the_packager_in_the_docs_gives_the_row_that_they_show():
+    log, toml = re.findall(r"```\w+\n(.*?)```", DOC, re.DOTALL)
+    header, row = re.search(r"^\| (tool .*) \|\n.*\n(.*\n)", DOC, re.MULTILINE).groups()
+
+    assert subprocess.check_output([sys.executable, "-c", WITH_OVEN, toml, log, *header.split(" | ")], text=True) == row
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        (
+            "Keys of a dialect",
+            {"fragments", *(key.name for key in fields(syntax.Dialect))} - {"tool", "kind", "messages"},
+        ),
+        ("Keys of a message", {key.name for key in fields(syntax.Message)} - {"tool"}),
+        ("Roles", syntax.ROLES),
+        ("Verdicts", syntax.VERDICTS),
+        ("Captures", syntax.TEXT_CAPTURES + syntax.FLAG_CAPTURES),
+    ],
+)
+def test_the_docs_explain_each_key_role_verdict_and_capture(heading, names):
+    section = DOC.split(f"# {heading}\n")[1].split("\n#")[0]
+
+    assert set(re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)) == set(names)

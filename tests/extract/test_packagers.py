@@ -1,4 +1,7 @@
-"""The rows that packagers' logs give: whole logs of real runs, and the frames and tails that services and people keep."""
+"""The rows that packagers' logs give: whole logs of real runs, and the frames and tails that services keep."""
+
+# A log's line stays whole.
+# ruff: noqa: E501
 
 import gzip
 import json
