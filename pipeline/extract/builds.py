@@ -34,7 +34,9 @@ def find_builds(lines: Lines, tree: Tree, verdicts: pl.DataFrame, *, pasted: boo
     """`verdicts` are the farm's VERDICTS. With `pasted`, a text that shows no run is taken as one that failed."""
     runs = tree.runs.filter(pl.col("kind").is_in(["tool", "packager"]))
     culprits = tree.failures.filter(key_in(runs.filter(outcome="failure")))
-    rows = joined(runs, releases(tree.facts, culprits), environment.pythons(lines, tree.facts, runs))
+    # After its last word, a packager's traceback shows its own Python.
+    telling = runs.with_columns(end=pl.when(pl.col("kind") == "packager").then("said_end").otherwise("end"))
+    rows = joined(runs, releases(tree.facts, culprits), environment.pythons(lines, tree.facts, telling))
     rows = BUILDS.filled(rows.with_columns(log_outcome=_OUTCOME))
     tree, rows = with_further_builds(tree, rows, _next_key(tree.runs))
     rows = with_names_from_commands(tree, with_names_from_output(lines, rows, tree.failures))

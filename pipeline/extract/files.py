@@ -52,6 +52,11 @@ def normalised(name: pl.Expr) -> pl.Expr:
     return name.str.to_lowercase().str.replace_all(r"[-_.]+", "-")
 
 
+def alike(one: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """Of two normalised names. A distribution calls python-dateutil dateutil, and PyYAML yaml."""
+    return one.str.replace("^py(?:thon)?-?", "") == other.str.replace("^py(?:thon)?-?", "")
+
+
 def pins(facts: pl.DataFrame, *kept: str) -> pl.DataFrame:
     """`name` and `version` of each word such as six-1.16.0 or six==1.16.0 in the facts' messages."""
     return (

@@ -368,6 +368,15 @@ CASES = {
         behind("  ", f"+ python -m build /project --wheel\n{NO_HEADER}") + CIBW_FAILS,
         ["cibuildwheel None None failure build_wheel missing_header"],
     ),
+    "a script that speaks as cibuildwheel, PDM and Hatch do": (
+        f"Building sdist...\n[wheel]\nuniversal = 1\n{BUILT}Repairing wheel...\nTesting wheel...\n",
+        ["build demo 1.0 success"],
+    ),
+    "a tool in the shell that nix has set up": (
+        f"building {drv('python3-3.13.12-env')}...\n{NO_HEADER}",
+        ["build None None failure build_wheel missing_header"],
+    ),
+    "a check that passes is no build": ("Checking dist/demo-1.0.tar.gz: PASSED\n", []),
     "delocate refuses the wheel that was built": (
         f"{BUILT}Fixing: dist/demo-1.0-py3-none-any.whl\nTraceback (most recent call last):\n"
         '  File "/v/site-packages/delocate/libsana.py", line 1, in a\ndelocate.libsana.DelocationError: Could not find all dependencies.\n',
