@@ -94,6 +94,21 @@ def test_a_package_for_another_system_gets_its_marker():
     assert "`demo; sys_platform == 'win32'`" in advice.hint
 
 
+@pytest.mark.parametrize(
+    ("facts", "says"),
+    [
+        (HEADER | {"tool": "rpmbuild"}, "`BuildRequires: libpq-devel`"),
+        (HEADER | {"tool": "dpkg-buildpackage"}, "`libpq-dev` to `Build-Depends`"),
+        (MODULE | {"tool": "rpmbuild"}, "`BuildRequires: python3dist(pyyaml)`"),
+        (MODULE | {"tool": "conda-build"}, "`pyyaml` under `requirements: host`"),
+    ],
+)
+def test_a_packager_s_user_is_sent_to_the_recipe(facts, says):
+    advice = advise(failure(facts))
+
+    assert says in advice.hint and "isolation" not in advice.hint and advice.commands == []
+
+
 def test_a_release_that_has_built_is_named():
     advice = advise(failure({"error_class": "removed_api", "subject": "imp", "python": "3.13"}), newer="2.1")
 
