@@ -6,7 +6,7 @@ from pipeline.extract.files import normalised
 from pipeline.farm import values
 from pipeline.identity.verdicts import STATUS_WORDS
 from pipeline.lake.tables import conform
-from pipeline.secrets import masked
+from pipeline.secrets import masked, masked_text
 
 KEYS = ("path", "build_id")
 STATUS_HEADERS = ("status", "exit_code", "outcome")  # the first that a table has counts
@@ -44,7 +44,7 @@ class BadTableError(Exception):
     """What is wrong, on which line, and the cure. The caller adds the file's name."""
 
     def __init__(self, line: int, problem: str, cure: str) -> None:
-        super().__init__(f"line {line}: {problem}")
+        super().__init__(f"line {line}: {masked_text(problem)}")
         self.cure = cure
 
 

@@ -2,7 +2,10 @@
 
 import posixpath
 import re
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Generic, TypeVar
 
 _COMPRESSION = re.compile(r"\.(?:gz|zstd?|xz|bz2)$")
 # As logrotate and people do it: pip.log.1, pip.log-20250301, pip.log.2025-03-01, pip.log.old.
@@ -10,6 +13,7 @@ _ROTATION = re.compile(r"(?<=[A-Za-z])\.\d{1,3}$|(\.[A-Za-z]+)[-._](?:\d{4}-?\d\
 BUNDLE_EXTENSION = r"\.(?:tar(?:\.\w+)?|t[gx]z|tzst|tbz2?|zip)"
 BUNDLE_IN_PATH = re.compile(rf"{BUNDLE_EXTENSION}(?=/|$)")
 _DAY_FOLDER = re.compile(r"/(\d{4}[-/]?\d\d[-/]?\d\d[^/]*)")
+Item = TypeVar("Item")
 
 
 def is_rotated(path: str) -> bool:
@@ -35,30 +39,33 @@ class Place:
         self._path = unrotated(path) if rotation else _COMPRESSION.sub("", path)
         self._bundle = bundle
         self._member = self._path.removeprefix(f"{bundle}/")
-        self._source = posixpath.dirname(source) if source and source == bundle else source
+        self.is_member = bool(bundle)
+        self.source = posixpath.dirname(source) if source and source == bundle else source
 
     def is_repacked(self, other: "Place") -> bool:
         """Is one the other, packed or unpacked where it lay?"""
-        return not self._paths_beside(other).isdisjoint(other._paths_beside(self))
+        return not self.paths(other.is_member).isdisjoint(other.paths(self.is_member))
 
     def is_akin(self, other: "Place") -> bool:
-        """As is_repacked, or the same below their sources, as in a mirror. One day's folder is no mirror of another."""
-        if self.is_repacked(other):
-            return True
-        if self._source is None or other._source is None or self._source == other._source:
-            return False
-        days, other_days = _DAY_FOLDER.findall(self._source), _DAY_FOLDER.findall(other._source)
-        if days and other_days and days != other_days:
-            return False
-        is_backup = self._is_backup_of(other) or other._is_backup_of(self)
-        return is_backup or not self._below(self._paths_beside(other)).isdisjoint(
-            other._below(other._paths_beside(self))
+        """As is_repacked, or the same below their sources, as in a mirror."""
+        return self.is_repacked(other) or (
+            _may_mirror(self.source, other.source)
+            and not self.ends(other.is_member).isdisjoint(other.ends(self.is_member))
         )
 
-    @cached_property
-    def ends(self) -> set[str]:
-        """Two places that are akin have one of these in common."""
-        return {"/".join(path.split("/")[-2:]) for path in self._paths | self._below(self._paths)}
+    def paths(self, beside_a_member: bool) -> set[str]:
+        """Two places are repacked if they have one of these in common."""
+        return self._likeliest_paths if self.is_member and beside_a_member else self._paths
+
+    def ends(self, beside_a_member: bool) -> set[str]:
+        """What a mirror's path has in common with this one. A backup's member may be named from any folder."""
+        top = f"{self.source}/"
+        below = {path[len(top) - 1 :] for path in self.paths(beside_a_member) if path.startswith(top)}
+        if self.is_member == beside_a_member:
+            return below
+        parts = self._member.split("/")
+        starts = range(len(parts) - 1)
+        return below | {"*/" + "/".join(parts[start:]) for start in (starts[:1] if self.is_member else starts)}
 
     @cached_property
     def _paths(self) -> set[str]:
@@ -78,13 +85,44 @@ class Place:
         stands_alone = inner and (re.search(r"\d", inner) or not re.search(r"\d", stem))
         return {f"{folder}/{stem}/{self._member}", *([f"{folder}/{self._member}"] if stands_alone else [])}
 
-    def _paths_beside(self, other: "Place") -> set[str]:
-        return self._likeliest_paths if self._bundle and other._bundle else self._paths
 
-    def _below(self, paths: set[str]) -> set[str]:
-        top = f"{self._source}/"
-        return {path[len(top) - 1 :] for path in paths if path.startswith(top)}
+class PlaceIndex(Generic[Item]):
+    """Thousands of builds may print the same, which is too many to compare in pairs."""
 
-    def _is_backup_of(self, other: "Place") -> bool:
-        in_a_folder = bool(self._bundle) and "/" in self._member
-        return in_a_folder and not other._bundle and other._path.endswith(f"/{self._member}")
+    def __init__(self) -> None:
+        # Keyed by whether the place is a member, whether the one that looks for it is, and the path.
+        self._by_path: dict[tuple[bool, bool, str], list[Item]] = defaultdict(list)
+        self._by_end: dict[tuple[bool, bool, str], dict[str | None, list[Item]]] = defaultdict(dict)
+
+    def add(self, place: Place, item: Item) -> None:
+        for other in (False, True):
+            for path in place.paths(other):
+                self._by_path[place.is_member, other, path].append(item)
+            for end in place.ends(other):
+                self._by_end[place.is_member, other, end].setdefault(place.source, []).append(item)
+
+    def repacked(self, place: Place) -> Iterator[Item]:
+        for other in (False, True):
+            for path in sorted(place.paths(other)):
+                yield from self._by_path.get((other, place.is_member, path), [])
+
+    def akin(self, place: Place) -> Iterator[Item]:
+        yield from self.repacked(place)
+        for other in (False, True):
+            for end in sorted(place.ends(other)):
+                for source, items in self._by_end.get((other, place.is_member, end), {}).items():
+                    if _may_mirror(place.source, source):
+                        yield from items
+
+
+def _may_mirror(source: str | None, other: str | None) -> bool:
+    """One day's folder is no mirror of another's."""
+    if source is None or other is None or source == other:
+        return False
+    days, other_days = _days_in(source), _days_in(other)
+    return not days or not other_days or days == other_days
+
+
+@lru_cache(maxsize=1 << 16)
+def _days_in(source: str) -> list[str]:
+    return _DAY_FOLDER.findall(source)

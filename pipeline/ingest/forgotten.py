@@ -1,11 +1,12 @@
 """Keeps what piplake forget removed from coming back, unless the user asks for it."""
 
 from collections import defaultdict
+from typing import Any
 
 import polars as pl
 
 from pipeline.identity.labels import PathPattern
-from pipeline.identity.places import Place
+from pipeline.identity.places import Place, PlaceIndex
 from pipeline.lake.forget import is_under, note_as_forgotten
 from pipeline.lake.tables import among
 from pipeline.lake.writer import Writer
@@ -65,16 +66,16 @@ def without_forgotten(
 
 def _repacked(read: pl.DataFrame, forgotten: pl.DataFrame, pattern: PathPattern) -> pl.DataFrame:
     """Pairs with one content whose paths differ only by compression, rotation or a bundle."""
-    by_end = defaultdict(list)
+    by_content: dict[int, PlaceIndex[tuple[dict[str, Any], Place]]] = defaultdict(PlaceIndex)
     for old in forgotten.iter_rows(named=True):
-        for end in (place := Place(old["path"], old["bundle"], old["source"])).ends:
-            by_end[old["content_hash"], end].append((old, place))
+        place = Place(old["path"], old["bundle"], old["source"])
+        by_content[old["content_hash"]].add(place, (old, place))
     pairs = set()
     for new in read.filter(among("content_hash", forgotten["content_hash"])).iter_rows(named=True):
         place = Place(new["path"], new["bundle"], new["source"])
-        for old, old_place in (pair for end in place.ends for pair in by_end[new["content_hash"], end]):
+        for old, old_place in by_content[new["content_hash"]].akin(place):
             # What --path forgot is forgotten only there.
-            if place.is_akin(old_place) if old["by_date"] else place.is_repacked(old_place):
+            if old["by_date"] or place.is_repacked(old_place):
                 unrotated = (Place(row["path"], row["bundle"], rotation=False) for row in (old, new))
                 if _labels_agree(new["path"], old["path"], pattern) or Place.is_repacked(*unrotated):
                     pairs.add((new["log"], new["content_hash"], old["by_date"], new["path"], old["path"]))

@@ -7,6 +7,7 @@ import pytest
 from archives import contents, log, put, rows, table, tarred, undated
 
 import pipeline
+from pipeline.identity.places import Place, PlaceIndex
 from pipeline.lake.verify import verify
 
 DAYS = [f"2025-03-0{day}" for day in range(1, 6)]
@@ -152,3 +153,15 @@ def test_files_that_are_only_named_like_githubs_stay_apart(logs, lake):
     ingest(logs, lake)
 
     assert packages(lake) == ["pkg1", "pkg2"]
+
+
+def test_builds_that_print_the_same_are_not_compared_in_pairs():
+    index = PlaceIndex()
+    for night in range(300):
+        for top in ("/logs", "/backup"):
+            index.add(Place(f"{top}/{night}/focal/build.log", None, top), f"{top}/{night}")
+        index.add(Place(f"/logs/{night}.tgz/focal/build.log", f"/logs/{night}.tgz", "/logs"), f"/logs/{night}.tgz")
+
+    found = index.akin(Place("/logs/7/focal/build.log.gz", None, "/logs"))
+
+    assert set(found) == {"/logs/7", "/logs/7.tgz", "/backup/7"}
