@@ -29,6 +29,7 @@ class Draft:
         self.text, self.wording = text, wording
         self.start = self.end = text.size + 1  # after the place of line 0
         self.thinned = self.lost = self.has_log_file = False
+        self.unterminated = not content.endswith((b"\n", b"\r", b"\n\0"))
         if content.find(b"\n", 0, -1) < 0:  # elsewhere a lone \r redraws its line
             content = content.replace(b"\r", b"\n")
         if len(content) <= PIECE_BYTES and _is_utf_8(content):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,11 +97,10 @@ def remove_found_prefixes(log: Draft) -> bool:
         for start, found, marks in rows[some][:, [START, FOUND, MARKS]].tolist():
             befores[bytes(text[start:found]), bool(marks & MARGIN)] += 1
         for pattern, fewest in _shapes(befores):
-            match = re.compile(pattern.encode()).match
-            spans = zip(range(first, end), rows[first:end, START].tolist(), rows[first:end, END].tolist(), strict=True)
-            hits = {row: found.end() for row, start, stop in spans if (found := match(text, start, stop))}
-            if len(hits) >= min(fewest, end - first):
-                ends[list(hits)] = list(hits.values())
+            matches = map(re.compile(pattern.encode()).match, repeat(text), *rows[first:end, [START, END]].T)
+            hits = np.fromiter((found.end() if found else 0 for found in matches), np.int64)
+            if np.count_nonzero(hits) >= min(fewest, end - first):
+                np.copyto(ends[first:end], hits, where=hits > 0)
     rows[:, FOUND] = np.where(rows[:, FLAGS] & SETTLED, rows[:, START], ends)
     if is_found := bool((rows[:, FOUND] > rows[:, START]).any()):
         loops.take_off(log.text.data, rows)

@@ -31,31 +31,38 @@ class Scanner:
         self._link_count = 0
         self._flags: list[tuple[bool, ...]] = []
         self._waiting: list[bytes] = []  # until it is known whether there is enough to compile the loops for
+        self._draft: Draft | None = None  # unwrapped only once the caller has let go of its bytes, which may be many
 
     @property
     def size(self) -> int:
         """About how many bytes of memory the lines take."""
-        return self._body.memory + self._links.memory
+        return self._body.memory + self._links.memory + (self._draft.end - self._draft.start if self._draft else 0)
 
     def add(self, content: bytes) -> None:
         self._waiting.append(b"" if container(content) else content)
         if jit.compiles_after(len(content)):
-            self._scan_waiting()
+            self._split_waiting()
 
     def finish(self) -> Lines:
-        self._scan_waiting()
+        self._split_waiting()
+        self._scan_draft()
         body, links = self._body, self._links.frame().with_columns(at=self._links.columns[BEFORE])
         del self._body, self._links  # or their buffers could not serve the next batch
         logs = pl.DataFrame(self._flags, schema=_FLAGS, orient="row")
         stamped = (body.times != loops.UNSTAMPED).view(np.uint8)
         return Lines(body.frame(), links, logs, body, stamped, body.columns[BEFORE])
 
-    def _scan_waiting(self) -> None:
+    def _split_waiting(self) -> None:
         for content in self._waiting:
-            log = Draft(content, self._body, self._wording)
-            is_clean = self._scan(log) and not (log.lost or log.thinned)
-            self._flags.append((not content.endswith((b"\n", b"\r", b"\n\0")), not is_clean, log.lost, log.thinned))
+            self._scan_draft()
+            self._draft = Draft(content, self._body, self._wording)
         self._waiting.clear()
+
+    def _scan_draft(self) -> None:
+        if log := self._draft:
+            is_clean = self._scan(log) and not (log.lost or log.thinned)
+            self._flags.append((log.unterminated, not is_clean, log.lost, log.thinned))
+            self._draft = None
 
     def _scan(self, log: Draft) -> bool:
         """Returns whether it is a --log file as pip wrote it."""
