@@ -255,8 +255,9 @@ def masked_text(text: str) -> str:
 
 def _masked_column(texts: "pl.Series") -> "pl.Series":
     # Unicode's \w would make the sieve many times larger.
-    has_key, has_sign = (texts.str.contains(sieve.replace(r"\w", "0-9A-Za-z_")) for sieve in _SIEVES)
-    suspects = texts.filter(has_key | has_sign).unique()
+    some = texts.drop_nulls()
+    has_key, has_sign = (some.str.contains(sieve.replace(r"\w", "0-9A-Za-z_")) for sieve in _SIEVES)
+    suspects = some.filter(has_key | has_sign).unique()
     changes = {text: clean for text in suspects if (clean := masked_text(text)) != text}
     return texts.replace(changes) if changes else texts
 

@@ -16,7 +16,7 @@ from pipeline.extract.columns import (
 )
 from pipeline.extract.files import normalised
 from pipeline.scan.compiled import with_pattern
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import any_of, ascii_classes
 
 _IN_LINKS = COMMON["python_in_links"]
@@ -50,19 +50,18 @@ def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFra
     unknown = unknown.join(found[1], on="key", how="anti")
     # Most failures end in pip's own traceback, which spares reading the rest.
     tails = unknown.with_columns(first=pl.max_horizontal("first", pl.col("end").clip(_TAIL_LINES) - _TAIL_LINES))
-    whole = unknown.select("key", text=lines.whole_text(unknown))
-    texts = tails.select("key", text=lines.whole_text(tails))
+    spans = tails
     for name, pattern in [_IN_TEXT[0], *_IN_TEXT]:
-        if texts.is_empty():
+        if spans.is_empty():
             break
-        seen = _pythons_in(texts, pattern, name)
+        seen = spans.select("key", python=lines.search(spans, _python_in(pattern)), python_source=pl.lit(name))
         found.append(seen.drop_nulls())
-        texts = whole = whole.filter(seen["python"].is_null())
+        spans = unknown = unknown.filter(seen["python"].is_null())
     known = pl.concat(found)
-    if texts.is_empty():
+    if spans.is_empty():
         return known
     return pl.concat(
-        [known, _from_the_log(lines, runs.filter(key_in(texts)), known.join(runs.select("key", "log"), on="key"))]
+        [known, _from_the_log(lines, runs.filter(key_in(spans)), known.join(runs.select("key", "log"), on="key"))]
     )
 
 
@@ -85,9 +84,12 @@ def _from_the_log(lines: Lines, runs: pl.DataFrame, known: pl.DataFrame) -> pl.D
 
 
 def _pythons_in(texts: pl.DataFrame, pattern: str, source: str) -> pl.DataFrame:
-    numbers = pl.col("text").str.extract_groups(ascii_classes(pattern)).struct.unnest()
-    python = pl.concat_str(numbers, separator=".", ignore_nulls=True).replace("", None)
-    return texts.select("key", python=python, python_source=pl.lit(source))
+    return texts.select("key", python=_python_in(pattern), python_source=pl.lit(source))
+
+
+def _python_in(pattern: str) -> pl.Expr:
+    numbers = TEXT.str.extract_groups(ascii_classes(pattern)).struct.unnest()
+    return pl.concat_str(numbers, separator=".", ignore_nulls=True).replace("", None)
 
 
 def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
@@ -111,7 +113,7 @@ def platforms(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataF
     building = facts.select("key", "at", "run_end", phase=phase).filter(is_one_of("phase", "build_wheel", "install"))
     spans = building.unique("key", keep="first", maintain_order=True).select("key", first="at", end="run_end")
     spans = spans.join(tagged, on="key", how="anti")
-    folder = lines.whole_text(spans).str.extract(_PLATFORM).str.replace_all("[-.]", "_")
+    folder = lines.search(spans, TEXT.str.extract(_PLATFORM)).str.replace_all("[-.]", "_")
     return pl.concat([tagged, spans.select("key", platform=folder)])
 
 
@@ -139,7 +141,7 @@ def systems(lines: Lines, builds: pl.DataFrame) -> pl.DataFrame:
     )
     # Each run is searched only as far back as the one before it, whose answer it inherits.
     spans = spans.sort("end").with_columns(first=pl.max_horizontal("first", pl.col("end").shift().clip(1) - 1))
-    signs = spans.select("key", sign=lines.whole_text(spans).str.extract_many(list(_SYSTEMS))).explode("sign")
+    signs = spans.select("key", sign=lines.search(spans, TEXT.str.extract_many(list(_SYSTEMS)))).explode("sign")
     rank = pl.col("sign").replace_strict({sign: rank for rank, sign in enumerate(_SYSTEMS)}, return_dtype=pl.UInt32)
     best = spans.join(
         signs.drop_nulls().group_by("key").agg(rank=rank.min()), on="key", how="left", maintain_order="left"

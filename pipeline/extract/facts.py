@@ -14,6 +14,8 @@ _IN_EVERY_LOG = [message for message in USUAL.messages if not message.stands_in]
 _STAND_INS = [message for message in USUAL.messages if message.stands_in]
 # These pass the lines that may carry a fact: at any indent, and at indent 0.
 _SIEVE = starting([ERROR, WARNING, *(message.pattern for message in _IN_EVERY_LOG if message.indents != [0])])
+# A wording that starts with `.*` would have every line read to its end. Without a level, one word must do for that.
+_SIEVE = _SIEVE.replace("|.* ", "|[^ ]* ")
 _TOP_SIEVE = starting(message.pattern for message in _IN_EVERY_LOG if message.indents == [0])
 
 

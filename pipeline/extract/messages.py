@@ -66,11 +66,14 @@ def read_lines(lines: Lines, at: pl.Series, messages: list[Message], nesting_ind
 
 
 def without_level(said: pl.Expr) -> pl.Expr:
-    # Stripping copies the text, so the few lines that need it go alone.
-    message: pl.Expr = pl.when(said.str.starts_with(ERROR) | said.str.starts_with(WARNING)).then(said)
-    for label in (*COMMON["levels"]["warning"], *COMMON["levels"]["error"]):
-        message = message.str.strip_prefix(label)
-    return pl.coalesce(message, said)
+    return said.map_batches(_without_level, pl.String, is_elementwise=True)
+
+
+def _without_level(said: pl.Series) -> pl.Series:
+    """Stripping copies the text, and so does `when` or `coalesce`. So the few lines that need it go alone."""
+    rows = (said.str.starts_with(ERROR) | said.str.starts_with(WARNING)).arg_true()
+    labels = *COMMON["levels"]["warning"], *COMMON["levels"]["error"]
+    return said.clone().scatter(rows, reduce(lambda text, label: text.str.strip_prefix(label), labels, said[rows]))
 
 
 def may_be(said: pl.Series, messages: Iterable[Message]) -> pl.Series:

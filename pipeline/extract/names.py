@@ -6,8 +6,7 @@ from pipeline.dialects.loader import COMMON
 from pipeline.extract.columns import FIRST_OF_RUN, has_event, has_role, has_verdict, is_one_of, key_in, upcoming
 from pipeline.extract.files import normalised, pins, release_of
 from pipeline.extract.frames import RELEASES, RUN_FACTS, Naming
-from pipeline.scan.compiled import with_pattern
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import ascii_classes
 
 _KEY, _TOP, _OUTER, _FILE = pl.col("key"), pl.col("top"), ~pl.col("nested"), pl.col("file")
@@ -91,11 +90,9 @@ def with_names_from_output(lines: Lines, rows: pl.DataFrame, failures: pl.DataFr
     *in_output, in_request = COMMON["project_in_output"]
     found = []
     for where, patterns in ((spans, in_output), (unnamed, [in_request])):
-        texts = lines.whole_text(where)
-        found += [
-            with_pattern(ascii_classes(pattern), texts.str.extract_groups).struct.unnest().with_columns(where["key"])
-            for pattern in patterns
-        ]
+        for pattern in map(ascii_classes, patterns):
+            groups = lines.search(where, TEXT.str.extract_groups(pattern))
+            found.append(groups.struct.unnest().with_columns(where["key"]))
     names = pl.concat(found, how="diagonal").filter(pl.col("name") != "UNKNOWN").unique("key", keep="first")
     return rows.update(names.select("key", "version", package=normalised(pl.col("name"))), on="key")
 

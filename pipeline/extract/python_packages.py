@@ -5,7 +5,7 @@ import polars as pl
 from pipeline.dialects.loader import COMMON, expanded
 from pipeline.extract.columns import is_one_of, joined, key_in, of_dialects, of_messages
 from pipeline.extract.frames import Tree
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import any_of, ascii_classes
 
 _DATA = COMMON["python_package"]
@@ -37,5 +37,5 @@ def python_packages(lines: Lines, tree: Tree, builds: pl.DataFrame, turns: pl.Da
 def _showing(lines: Lines, spans: pl.DataFrame, signs: str) -> pl.DataFrame:
     if spans.is_empty():
         return spans
-    found = spans.select("key", sign=lines.whole_text(spans).str.extract_all(signs)).explode("sign")
+    found = spans.select("key", sign=lines.search(spans, TEXT.str.extract_all(signs))).explode("sign")
     return found.filter(~pl.col("sign").str.contains(_HELPERS))

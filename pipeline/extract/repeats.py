@@ -6,7 +6,7 @@ from pipeline.dialects.loader import COMMON
 from pipeline.extract.columns import PROVES, has_event, has_role, is_one_of, joined, key_in
 from pipeline.extract.frames import Tree
 from pipeline.extract.tracks import AFRESH
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import ascii_classes
 
 _KEY, _WORDS, _OUTER = pl.col("key"), pl.col("words"), ~pl.col("nested")
@@ -28,7 +28,7 @@ def with_each_command_once(lines: Lines, tree: Tree) -> Tree:
         return tree
     runs = joined(runs, _what_each_says(tree.facts.filter(key_in(runs))))
     failed = runs.filter(own_outcome="failure")
-    runs = joined(runs, failed.select("key", scratch=lines.whole_text(failed).str.extract(_SCRATCH, 0)))
+    runs = joined(runs, failed.select("key", scratch=lines.search(failed, TEXT.str.extract(_SCRATCH, 0))))
     runs = runs.with_columns(echo=_FOLLOWS & _is_echo(), stdout=_FOLLOWS & _is_stdout(), into=_before("key"))
     if (echoes := runs.filter("echo")).height:
         tree = tree._replace(runs=tree.runs.remove(key_in(echoes)), facts=tree.facts.remove(key_in(echoes)))

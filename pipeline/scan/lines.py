@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from pipeline.scan.jit import Array
 from pipeline.scan.loops import ENDED, INDENTED, NO_SUCH_TIME
 from pipeline.scan.text import Text
+
+TEXT = pl.col("text")
 
 
 class Lines(NamedTuple):
@@ -33,22 +36,25 @@ class Lines(NamedTuple):
         bounds = spans.select("key", first=at.search_sorted(spans["first"]), end=at.search_sorted(spans["end"]))
         return rows_between(self.links.rename({"at": "after"}), bounds).drop("at").rename({"after": "at"})
 
-    def whole_text(self, spans: pl.DataFrame) -> pl.Series:
-        """Each span as one string, with indents and newlines. A pattern led by a literal searches it quickly."""
-        return self._strings(spans["first"].to_numpy(), spans["end"].to_numpy() - 1)
+    def search(self, spans: pl.DataFrame, found: pl.Expr) -> pl.Series:
+        """What is `found` in each span's `text`, with indents and newlines. Quick if a literal leads the pattern."""
+        places = self._places(spans["first"].to_numpy(), spans["end"].to_numpy() - 1)
+        # One more row, or Polars would take a single giant span for a scalar, and copy it four times.
+        texts = self.text.strings(*(np.append(some, 0) for some in places))
+        return texts.to_frame("text").select(found).to_series().head(spans.height)
 
     def indented(self, at: pl.Series) -> pl.Series:
         """Those lines with their indents."""
-        return self._strings(at.to_numpy(), at.to_numpy())
+        return self.text.strings(*self._places(at.to_numpy(), at.to_numpy()))
 
     def times(self, at: pl.Series) -> pl.Series:
         """The stamps of those lines, in UTC if they name their offset; NULL for none."""
         times = pl.Series(self.text.times[at.to_numpy()])
         return times.set(times <= NO_SUCH_TIME, None).cast(pl.Datetime("us"))
 
-    def _strings(self, first: Array, last: Array) -> pl.Series:
+    def _places(self, first: Array, last: Array) -> tuple[Array, Array]:
         starts = self.text.columns[INDENTED][first]
-        return self.text.strings(starts, self.text.columns[ENDED][last].clip(min=starts))
+        return starts, self.text.columns[ENDED][last].clip(min=starts)
 
 
 def rows_between(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
