@@ -121,9 +121,9 @@ def _with_files(chosen: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
         wheel_size=pl.col("size").filter(is_wheel).last(ignore_nulls=True),
     )
     download = pl.col("fetched")
-    in_file = release_of(pl.when(_VERSION.is_null()).then(pl.coalesce(download, "wheel")), "version")
+    in_files = (release_of(pl.when(_VERSION.is_null()).then(file), "version") for file in ("fetched", "wheel"))
     return chosen.join(found, on="key", how="left").with_columns(
         _PACKAGE.replace("", None),
-        version=pl.coalesce(_VERSION, in_file, "present"),
+        version=pl.coalesce(_VERSION, *in_files, "present"),
         from_source=pl.when("built").then(True).otherwise(~download.str.contains(r"\.whl(?:\.metadata)?$")),
     )

@@ -23,7 +23,7 @@ def python_packages(lines: Lines, tree: Tree, builds: pl.DataFrame, turns: pl.Da
     # Where a distribution's own name for it is shown, the lack of a prefix such as python3- speaks against it.
     named = key_in(tree.facts.filter(is_one_of("names", "asked", "blamed", "listed")).drop_nulls("project"))
     presumed = (
-        (of_dialects(lambda dialect: dialect.usually_python) | ~named)
+        (of_dialects(lambda dialect: dialect.usually_python) | (~named & is_one_of("failed_phase", "patch")))
         & too_early
         & ~_PACKAGE.str.contains(_DATA["other_names"]).fill_null(False)
     )

@@ -39,7 +39,9 @@ def split_runs(track: pl.DataFrame, line_count: int, first_key: int) -> pl.DataF
     facts = facts.with_columns(opening=afresh | (_TOP & has_role("start")))
     # Most tools mark no start: there, asking for something after the end is a new run.
     asks, ends = _TOP & pl.col("asks"), _TOP & pl.col("ends")
-    after_an_end = latest(asks | ends, ends, since=opening).shift()
+    # A log may lack a packager's first lines, and then it is at work before it has asked for anything.
+    at_work = PROVES & of_dialects(lambda dialect: dialect.kind == "packager") & latest(asks | ends, afresh, opening)
+    after_an_end = latest(asks | ends | at_work.fill_null(False), ends, since=opening).shift()
     # So is a failure after the last word of a success, as from a second command with -q.
     fails = (PROVES | has_role("crash")) & has_verdict("failed") & ~_DEEP
     final = has_verdict("final")

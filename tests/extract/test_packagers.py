@@ -189,6 +189,14 @@ CASES = {
         "RPM build errors:\n    File not found: /b/BUILDROOT/python-demo-1.0-3.fc38.noarch/usr/lib/python3.11/site-packages/demo\n",
         ["rpmbuild demo 1.0 failure package artifact_rejected"],
     ),
+    "mock's console without its first lines": (
+        "Start: build setup for python-demo-1.0-3.fc44.src.rpm\n" + rpm("prep", HUNK, fails=True),
+        ["rpmbuild demo 1.0 failure patch patch_failed"],
+    ),
+    "a tail in which a Rust crate lacks a requirement": (
+        " dummy : Depends: librust-six-dev but it is not installable\nE: Package installation failed\n",
+        [],
+    ),
     "OBS": (obs(rpm("build", BUILT) + WROTE + "RPMLINT report:\n", "finished"), ["rpmbuild demo 1.0 success"]),
     "OBS refuses what rpmbuild wrote": (
         obs(
