@@ -105,7 +105,7 @@ TABLES = {
         ("log_python_source", "VARCHAR", "python_source as the log alone gives it."),
         ("log_outcome", "VARCHAR", "outcome as the log alone gives it."),
         _LOG_MONTH,
-        ("tool", "VARCHAR", "pip, uv, build or poetry; NULL for a bare error with no tool's frame.", 2),
+        ("tool", "VARCHAR", "pip, uv, build, poetry or pipenv; NULL for a bare error with no tool's frame.", 2),
         (
             "confidence",
             "VARCHAR",

@@ -1,11 +1,12 @@
-"""Two things that Python prints over several lines, and that would mislead rules that see one line at a time."""
+"""What Python prints over several lines, and what would mislead rules that see one line at a time."""
 
 import polars as pl
 
 from pipeline.scan.patterns import ascii_classes
 
-_KEY, _SAID, _INDENT = pl.col("key"), pl.col("said"), pl.col("indent")
+_KEY, _AT, _SAID, _INDENT = pl.col("key"), pl.col("at"), pl.col("said"), pl.col("indent")
 
+_CHAINS = ["During handling of", "The above exception", "Exception information:"]
 _GROUP_OPENS = "+ Exception Group Traceback"
 _GUTTER = r"^\| *"
 _MEMBER_OPENS = r"^\+[-+]+ [0-9]+ -+$"
@@ -37,6 +38,24 @@ def with_groups_unfolded(lines: pl.DataFrame) -> pl.DataFrame:
         said=pl.when(inside).then(unfolded).otherwise(_SAID),
         indent=pl.when(inside).then(indent).otherwise(_INDENT).cast(lines.schema["indent"]),
     )
+
+
+def without_later_programs(lines: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """Once the tool has given up, a traceback that is not its own is that of whatever ran next."""
+    ends = spans.select("key", "crash_at", over_at=pl.min_horizontal("gave_up_at", "crash_at")).drop_nulls("over_at")
+    if ends.is_empty():
+        return lines
+    said = lines.filter(_SAID != "").select("key", "at", "said", "indent", before=_SAID.shift(), after=_AT.shift())
+    later = (
+        said.filter(_SAID.str.starts_with("Traceback (most"), indent=0)
+        .remove(pl.col("before").str.contains_any(_CHAINS))
+        .join(ends, on="key")
+        .filter(pl.col("over_at") < _AT, pl.col("after").ne_missing(pl.col("crash_at")))
+    )
+    if later.is_empty():
+        return lines
+    cut = later.group_by("key").agg(cut=_AT.min())
+    return lines.join(cut, on="key", how="left", maintain_order="left").remove(pl.col("cut") <= _AT).drop("cut")
 
 
 def without_warning_texts(lines: pl.DataFrame) -> pl.DataFrame:

@@ -73,7 +73,12 @@ def _subjects(rules: Sequence[Rule], cases: list[tuple[Rule, str]]) -> dict[int,
     at, key = pl.col("index"), pl.col("key")
     spans = lines.body.with_row_index().group_by(key="log").agg(first=at.min(), end=at.max() + 1).sort("key")
     in_crash = pl.lit(pl.Series([rule.where == "crash" for rule, _ in cases])).gather(key)
-    spans = spans.with_columns(package=pl.lit(None, pl.String), crash_at=pl.when(in_crash).then("first"), testing=True)
+    spans = spans.with_columns(
+        package=pl.lit(None, pl.String),
+        gave_up_at=pl.lit(None, pl.UInt32),
+        crash_at=pl.when(in_crash).then("first"),
+        testing=True,
+    )
     # Links show only in a failed search. The built-in examples take one for granted, and a user's must show it.
     searched = pl.Series([not rule.is_users or _has_line(text, LANDMARKS.keeps_links) for rule, text in cases])
     lines = lines._replace(links=lines.links.filter(pl.lit(searched).gather("log")))

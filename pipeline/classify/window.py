@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import polars as pl
 
-from pipeline.classify.python_output import with_groups_unfolded, without_warning_texts
+from pipeline.classify.python_output import with_groups_unfolded, without_later_programs, without_warning_texts
 from pipeline.classify.rule_syntax import PLACES
 from pipeline.dialects.loader import COMMON, starting
 from pipeline.extract.columns import key_in, shortened
@@ -46,7 +46,7 @@ _LONGEST_MATCHED = 1500
 
 def output_lines(lines: Lines, spans: pl.DataFrame, *, keep_noise: bool) -> pl.DataFrame:
     """The lines of the spans. The kinds of noise that come by the thousand are `chatter`, kept with `keep_noise`."""
-    rows = with_groups_unfolded(lines.between(spans).drop("log"))
+    rows = with_groups_unfolded(without_later_programs(lines.between(spans).drop("log"), spans))
     rows = rows.with_columns(chatter=with_pattern(_CHATTER, rows["said"].str.contains))
     return rows.filter((pl.col("line") > 0) & (~pl.col("chatter") | keep_noise))
 

@@ -16,6 +16,7 @@ from pipeline.extract.columns import (
     joined,
     latest,
     of_dialects,
+    of_messages,
 )
 from pipeline.extract.files import normalised
 from pipeline.extract.frames import FAILURES, Phase
@@ -59,8 +60,8 @@ def failed_steps(facts: pl.DataFrame) -> pl.DataFrame:
         .when(own_phase.is_not_null())
         .then("own_name")
         .when("refused")
-        .then("asked")
-        .otherwise(pl.coalesce("asked", "unfetched", "own_name"))
+        .then(pl.coalesce("asked", "accused"))
+        .otherwise(pl.coalesce("asked", "accused", "own_name"))
     )
     return FAILURES.of(
         rows.with_columns(
@@ -141,17 +142,19 @@ def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
     closes = tidies | (after & ((_STARTS & _STEP_FAILED) | (reported & ~in_report)))
     unresolved = has_role("unresolved")
     not_found = unresolved & _FAILS_IN.eq_missing("resolve") & inside
+    accuses = ~_NESTED & is_one_of("names", "blamed") & is_one_of("fails_in", "resolve", "download")
     marked = facts.select(
         "key",
         "run_end",
         end=pl.when(closes).then(_AT).when((after | in_report) & _signs_off()).then(_AT + 1),
         stopped_at=pl.when(has_role("stop") & has_verdict("failed")).then(_AT),
         crash_at=pl.when(inside & has_role("crash") & (_TOP | _NESTED | has_event("error"))).then(_AT),
+        gave_up_at=pl.when(inside & _TOP & of_messages(lambda message: message.gives_up)).then(_AT),
         not_found=pl.when(inside & unresolved & (_NESTED | pl.col("deep"))).then(name),
         requirement=pl.when(inside & is_one_of("names", "requirement")).then(name),
         also_reported=pl.when(in_report & (pl.col("about") != _PROJECT)).then(_PROJECT),
         asked=pl.when(unresolved & ~_NESTED & ~pl.col("deep") & ~_STEP_FAILED).then(pl.coalesce("parent", name)),
-        unfetched=pl.when(inside & ~_NESTED & is_one_of("names", "blamed") & (_FAILS_IN == "download")).then(_PROJECT),
+        accused=pl.when(inside & accuses).then(_PROJECT),
         # "download" is all that a headline can tell, and the lines below it say more.
         reported_phase=pl.when(in_report & (_FAILS_IN != "download")).then(_FAILS_IN),
         likelihood=pl.when(inside & (_TOP | (_FAILS_IN != "resolve"))).then(
@@ -164,8 +167,8 @@ def _what_it_said(facts: pl.DataFrame) -> pl.DataFrame:
     )
     return marked.group_by("key").agg(
         pl.col("run_end").first(),
-        pl.col("end", "crash_at", "stopped_at", "likelihood").min(),
-        pl.col("not_found", "requirement", "also_reported", "asked", "unfetched", "reported_phase").first(
+        pl.col("end", "crash_at", "gave_up_at", "stopped_at", "likelihood").min(),
+        pl.col("not_found", "requirement", "also_reported", "asked", "accused", "reported_phase").first(
             ignore_nulls=True
         ),
         pl.col("refused", "unresolved", "of_dependency", "none_usable").any(),

@@ -139,6 +139,7 @@ STEPS = Frame(
 _CAUSE_SPAN = {
     **_SPAN,
     "crash_at": (pl.UInt32, "Where the tool's own traceback starts"),
+    "gave_up_at": (pl.UInt32, "Where the tool says that the command has failed"),
     "release_unresolved": (pl.Boolean, "The search for the requested release failed"),
     "none_usable": (pl.Boolean, "That search found no usable release at all"),
 }
