@@ -1,7 +1,7 @@
 -- Where do a log and the farm's own table differ? One row per such build, and one per row of the farm that has no log.
 -- What a log does not show is no disagreement, nor is an incomplete log.
 CREATE OR REPLACE VIEW farm_disagreements AS
-WITH paired AS (
+WITH by_id AS (
     SELECT
         archive,
         build_id,
@@ -16,9 +16,38 @@ WITH paired AS (
         log_outcome,
         CASE status WHEN true THEN 'success' WHEN false THEN 'failure' END AS farm_outcome,
         log_id,
-        run
+        run,
+        builds.path
     FROM farm_builds AS farm
     LEFT JOIN builds USING (archive, build_id)
+    WHERE farm.path IS NULL
+),
+-- A path can be used again, and its row with it, so each build says what its own row said.
+by_path AS (
+    SELECT
+        farm.archive,
+        builds.build_id,
+        built_at,
+        built_by,
+        log_package,
+        coalesce(builds.package, farm.package) AS farm_package,
+        log_version,
+        coalesce(builds.version, farm.version) AS farm_version,
+        log_python,
+        abi_tag,
+        log_outcome,
+        coalesce(outcome, CASE WHEN status THEN 'success' WHEN NOT status THEN 'failure' END) AS farm_outcome,
+        log_id,
+        run,
+        coalesce(builds.path, farm.path) AS path
+    FROM farm_builds AS farm
+    LEFT JOIN builds ON builds.archive = farm.archive AND builds.farm_path = farm.path
+    WHERE farm.path IS NOT NULL
+),
+paired AS (
+    FROM by_id
+    UNION ALL
+    FROM by_path
 ),
 judged AS (
     SELECT
@@ -57,3 +86,4 @@ COMMENT ON COLUMN farm_disagreements.log_outcome IS 'The outcome, as the log giv
 COMMENT ON COLUMN farm_disagreements.farm_outcome IS 'success or failure, as the farm gives it.';
 COMMENT ON COLUMN farm_disagreements.log_id IS 'With run, the key in builds; NULL if there is no log.';
 COMMENT ON COLUMN farm_disagreements.run IS 'Which pip run of the log.';
+COMMENT ON COLUMN farm_disagreements.path IS 'The log''s file; with no log, the one that the farm''s row names.';

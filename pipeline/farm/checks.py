@@ -62,7 +62,9 @@ def typed(cells: pl.DataFrame) -> pl.DataFrame:
     found = read.to_dict() | {name: _or_null(text[name], "\ufffd") for name in others}
     labels = {name.removeprefix(LABEL): found[name] for name in others}
     if "built_by" in given and not piwheels:
-        labels.setdefault("builder", text["built_by"].set(found.pop("built_by").is_not_null(), None))
+        # The views find a builder's number by the build id. Any other builder is a label.
+        is_joined = found.pop("built_by").is_not_null() & (key == "build_id")
+        labels.setdefault("builder", text["built_by"].set(is_joined, None))
     faults = {
         name: (found[name].is_null() & (text[name].is_not_null() | (name in needed))).arg_true() for name in found
     }

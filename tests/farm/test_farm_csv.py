@@ -244,7 +244,7 @@ def test_a_status_is_a_usual_word_or_an_exit_code(read, column, text, read_as):
         ("duration", "12.5", {"duration": 12.5}),
         ("duration", "3m20s", {"duration": 200}),
         ("duration", "n/a", {"duration": None}),
-        ("built_by", "7", {"built_by": 7, "labels": None}),
+        ("built_by", "7", {"built_by": 7, "labels": {"builder": "7"}}),
         ("built_by", "pi-07", {"built_by": None, "labels": {"builder": "pi-07"}}),
         ("Distro", "Focal", {"labels": {"distro": "Focal"}}),
         ("distro", "", {"labels": None}),

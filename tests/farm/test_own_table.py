@@ -91,6 +91,8 @@ def test_each_named_log_is_one_build_in_either_order_and_after_reclassify(farm, 
         "farm",
         "success",
     )
+    differing = "SELECT farm_package, disagreement FROM farm_disagreements WHERE farm_package IN ('numpy', 'pkg1') "
+    assert pipeline.connect(lake).sql(differing + "ORDER BY 1").fetchall() == [("numpy", "no_log"), ("pkg1", "outcome")]
     assert reclassify(lake, put(tmp_path / "r.toml", RULE), False, 1, lambda *_: None).moved == 0
     assert contents(lake, ["rule_set"]) == contents(other, ["rule_set"])
     assert (load(lake).builds_updated, sum(ingest(farm, lake).files.values())) == (0, 0)
