@@ -38,7 +38,7 @@ def advise(
     way, note = first_fitting("way", facts) or {}, first_fitting("note", facts) or {}
     folder = header_folder(facts)
     sentences = (
-        facts["blocked"] and f"The failure is that of its requirement `{facts['culprit']}`.",
+        facts["blocked"] and f"This is about its requirement `{facts['culprit']}`.",
         _own_hints(user_rules).get(facts["rule_id"]) or cure.get("hint", "").format_map(facts),
         folder and f"If the build does not look in `{folder}`, add that to `CPATH`.",
         note.get("hint", "").format_map(facts),

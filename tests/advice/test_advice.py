@@ -33,6 +33,11 @@ CASES = [
     ),
     (PIN | {"tool": "uv"}, [WRITES, "uv pip install --build-constraint build-constraints.txt demo==1.0"]),
     (PIN | {"tool": "rpmbuild"}, []),
+    (PIN | {"python": "2.7"}, ['pip install "setuptools"']),
+    (
+        {"error_class": "link_error", "evidence": "relocation R_X86_64_32 against `PyList_New'; recompile with -fPIC"},
+        [],
+    ),
     (PIN | {"pip_version": "9.0.1"}, ['pip install "setuptools<82"']),
     (MODULE | {"subject": "pip", "evidence": "/usr/bin/python3: No module named pip"}, []),
     (MODULE | {"subject": "ConfigParser", "evidence": "No module named 'ConfigParser'"}, ['pip install "demo>1.0"']),
