@@ -12,10 +12,10 @@ from pipeline.dialects.syntax import FLAG_CAPTURES, TEXT_CAPTURES, Message
 from pipeline.extract.files import file_name, normalised, release_of, size_in_bytes
 from pipeline.extract.frames import FACTS, MEANINGS, Event, Role, Verdict
 from pipeline.scan.compiled import with_pattern
-from pipeline.scan.jit import Array
 from pipeline.scan.keywords import START_LENGTH, starts
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes, group_names
+from pipeline.scan.primitives import Array
 from pipeline.scan.text import first_four
 from pipeline.secrets import masked
 

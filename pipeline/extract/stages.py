@@ -6,7 +6,7 @@ from pipeline.dialects.loader import COMMON
 from pipeline.extract.columns import inside, is_one_of, joined, key_in, last_by, of_dialects
 from pipeline.extract.files import alike
 from pipeline.extract.frames import SPANS, Tree
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import ascii_classes
 
 _KIND, _PACKAGE, _OUTCOME = (pl.col(name) for name in ("kind", "package", "outcome"))
@@ -27,7 +27,7 @@ def deepest_failures(
     stages = last_by(failed.filter(kind="packager"), "outer_key", "depth", "first")
     own = joined(own, stages.select(key="outer_key", stage="failed_phase"))
     # A tail may not show in which stage its tests ran.
-    tested = pl.lit(lines.whole_text(own).str.contains(_TESTS_FAILED))
+    tested = pl.lit(lines.search(own, TEXT.str.contains(_TESTS_FAILED)))
     own = own.with_columns(failed_phase=pl.coalesce("stage", "failed_phase", pl.when(tested).then(pl.lit("test"))))
     testing = is_one_of("failed_phase", "test") | tested
     checking = pl.when(is_one_of("failed_phase", "package")).then(pl.lit("artifact_rejected"))

@@ -149,7 +149,7 @@ def _drop_spoilt(same_path: list[SeenFile]) -> None:
 
 def _drop_outgrown(seen_files: list[SeenFile]) -> None:
     """A log that grew and was then rotated goes on in the rotated file."""
-    heirs = {s.grown_from: s for s in seen_files if s.grown_from is not None}
+    heirs: dict[int | None, SeenFile] = {s.grown_from: s for s in seen_files if s.grown_from is not None}
     for old in seen_files:
         if not old.fresh and (heir := heirs.get(old.log_id)) and old.content_hash != heir.content_hash:
             heir.given_labels, heir.farm_row = as_json(_given_labels([old, heir])), heir.farm_row or old.farm_row

@@ -153,8 +153,8 @@ class _Forgetting:
         lake = self._lake
         files = lake.scan("logs", [month]).filter(self._chosen).drop_nulls("log_id")
         named = files.group_by("log_id").agg(pl.col("farm_row").first(ignore_nulls=True), pl.max("build_count"))
-        builds = lake.scan("builds", [month]).select("log_id", "archive", "build_id", "date")
-        builds = builds.join(named, on="log_id").collect()
+        stored = lake.scan("builds", [month]).select("log_id", "archive", "build_id", "date")
+        builds = stored.join(named, on="log_id").collect()
         # The farm's clock is surer than a builder's.
         day = pl.coalesce(farm_rows_of(lake, builds)["date"], pl.when(pl.col("date") >= _FIRST_TRUE_DAY).then("date"))
         dated = builds.with_columns(date=day).group_by("log_id").agg(builds=pl.len(), date=pl.max("date"))

@@ -17,8 +17,9 @@ def has_checksum(lake_format: int, manifest: dict[str, Any]) -> bool:
 
 def completed_manifest(lake_format: int, manifest: dict[str, Any]) -> dict[str, Any]:
     """With the tables and settings that came later."""
-    later = {name: [] for name, table in TABLES.items() if all(column.since > lake_format for column in table.columns)}
-    return {"path_patterns": {}, "dated_by_file": [], **manifest, "tables": later | manifest["tables"]}
+    later = [name for name, table in TABLES.items() if all(column.since > lake_format for column in table.columns)]
+    tables = {name: [] for name in later} | manifest["tables"]
+    return {"path_patterns": {}, "dated_by_file": [], **manifest, "tables": tables}
 
 
 def holds_credentials(lake_format: int) -> bool:

@@ -78,4 +78,5 @@ _LAKE = """
 
 def _is_recent(incident: Row, morning: Morning) -> bool:
     """Regressions alone have a section of their own."""
-    return incident["kinds"] != ["regression"] and (morning.day - incident["last_day"]).days <= TRAILING_DAYS
+    days: int = (morning.day - incident["last_day"]).days
+    return days <= TRAILING_DAYS and incident["kinds"] != ["regression"]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pipeline.scan.jit import Array
+from pipeline.scan.primitives import Array
 
 # The next state by state and byte, the marks of the patterns that end in each state, and a sieve for searching.
 # State 0 matches nothing more, and state 1 is the start.

@@ -9,9 +9,9 @@ import pyarrow as pa
 import webencodings
 
 from pipeline.scan import loops
-from pipeline.scan.jit import Array
 from pipeline.scan.lines import first_and_last
 from pipeline.scan.loops import END, MARKS, START
+from pipeline.scan.primitives import Array
 from pipeline.scan.text import Text
 from pipeline.scan.wording import Wording
 

@@ -1,20 +1,16 @@
 """Runs the byte loops: as plain Python while there is little to read, and compiled by Numba from then on."""
 
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 # Python reads so many bytes in about the time that it takes to import Numba and load the compiled loops.
 MOST_UNCOMPILED = 2 << 20
-HELPERS: list[Callable[..., Any]] = []
-_CONTROL = re.compile(rb"[\x00-\x1f]")
 _bytes_read = 0
 
 
@@ -42,32 +38,6 @@ def loop(function: Callable[_P, _T]) -> Callable[_P, _T]:
         return compiled(*arguments)
 
     return run  # type: ignore[return-value]
-
-
-def helper(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """For a function that loops call."""
-    HELPERS.append(function)
-    return function
-
-
-def next_control(text: Array, start: int, end: int) -> int:
-    """Where the next control code is, or else `end`."""
-    found = _CONTROL.search(text, start, end)  # type: ignore[call-overload]
-    return found.start() if found else end
-
-
-def next_passing(text: Array, start: int, end: int, sieve: Array) -> int:
-    """The next place where a match of two bytes or more may start, or else `end`."""
-    for at in range(start, end - 1):
-        if sieve[text[at] | text[at + 1] << 8] & 0xFF:
-            return at
-    return end
-
-
-def move(target: Array, to: int, source: Array, start: int, end: int) -> int:
-    """Copy bytes, which may overlap, and return where they now end."""
-    target[to : to + end - start] = source[start:end]
-    return to + end - start
 
 
 def _for_python(argument: Any) -> Any:

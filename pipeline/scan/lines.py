@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pipeline.scan.jit import Array
 from pipeline.scan.loops import ENDED, INDENTED, NO_SUCH_TIME
+from pipeline.scan.primitives import Array
 from pipeline.scan.text import Text
 
 TEXT = pl.col("text")

@@ -6,7 +6,8 @@ Numba checks no bounds. Each loop stays within the rows that it is given, and it
 # ruff: noqa: SIM109  Compiled, two comparisons are quicker than `in`.
 
 from pipeline.scan.automata import Automaton
-from pipeline.scan.jit import Array, helper, loop, move, next_control, next_passing
+from pipeline.scan.jit import loop
+from pipeline.scan.primitives import Array, helper, move, next_control, next_passing
 
 # The columns of a log's rows. MARKS and FOUND are what the last loop found: which patterns match, and a place.
 START, END, NUMBER, TIME, FLAGS, MARKS, FOUND = ROW = range(7)

@@ -12,15 +12,15 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
-from pipeline.scan import jit
+from pipeline.scan import primitives
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}  # reference counts would cost more than the work
-_INLINED = _OPTIONS | {"forceinline": True}
+_INLINED: Any = _OPTIONS | {"forceinline": True}
 _AT_ONCE, _SPACE = 32, ord(" ")
 _memmove = types.ExternalFunction("memmove", types.uintp(types.uintp, types.uintp, types.uintp))
 # Numba's cache notices neither a change in another file nor the checks of bounds.
 _SOURCES = (Path(__file__).with_name(name).read_bytes() for name in ("loops.py", "native.py"))
-_VERSION = xxhash.xxh32_hexdigest(b"".join(_SOURCES), seed=bool(numba.config.BOUNDSCHECK))
+_VERSION = xxhash.xxh32_hexdigest(b"".join(_SOURCES), seed=bool(numba.config.BOUNDSCHECK))  # type: ignore[attr-defined]
 
 
 def compile_loop(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -50,7 +50,7 @@ def _controls(_: Any, address: Any) -> Any:
     return types.int64(types.uintp), generate
 
 
-_before_control = intrinsic(_controls)
+_before_control: Any = intrinsic(_controls)
 
 
 def _next_control(text: Any, start: Any, end: Any) -> Any:
@@ -93,8 +93,8 @@ def _move(target: Any, to: Any, source: Any, start: Any, end: Any) -> Any:
     return to + end - start
 
 
-overload(jit.next_control, jit_options=_INLINED, strict=False)(lambda text, start, end: _next_control)
-overload(jit.next_passing, jit_options=_INLINED, strict=False)(lambda text, start, end, sieve: _next_passing)
-overload(jit.move, jit_options=_INLINED, strict=False)(lambda target, to, source, start, end: _move)
-for _helper in jit.HELPERS:
+overload(primitives.next_control, jit_options=_INLINED, strict=False)(lambda text, start, end: _next_control)
+overload(primitives.next_passing, jit_options=_INLINED, strict=False)(lambda text, start, end, sieve: _next_passing)
+overload(primitives.move, jit_options=_INLINED, strict=False)(lambda target, to, source, start, end: _move)
+for _helper in primitives.HELPERS:
     register_jitable(**_INLINED)(_helper)

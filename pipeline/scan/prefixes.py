@@ -12,9 +12,9 @@ import numpy as np
 from pipeline.scan import loops
 from pipeline.scan.automata import Automaton, automaton
 from pipeline.scan.draft import Draft
-from pipeline.scan.jit import Array
 from pipeline.scan.loops import END, FLAGS, FOUND, INNER, MARGIN, MARKS, SETTLED, START
 from pipeline.scan.patterns import any_of
+from pipeline.scan.primitives import Array
 from pipeline.scan.wording import DATA, MARK, regex
 
 _FOUND = DATA["found_prefix"]

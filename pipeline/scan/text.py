@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 
 from pipeline.scan import loops
-from pipeline.scan.jit import Array
+from pipeline.scan.primitives import Array
 
 # Buffers that no frame reads any more, by size. A fresh one would cost a page fault for every 4 kB.
 _spare: dict[int, list[Array]] = defaultdict(list)

@@ -65,7 +65,8 @@ class Wording:
         self.codes = automaton({loops.CODE: [DATA["terminal"]["code"]], loops.CLOCK: [DATA["terminal"]["clock"]]})
         self.breaks = automaton({MARK["break"]: _ANYWHERE["break"]})
         marks = MARK["opening"], loops.LINK, loops.KEPT_LINK, loops.KEEPS_LINKS
-        starts = ([re.escape(start.decode()) for start in kind] for kind in landmarks[: len(marks)])
+        kinds = landmarks.openings, landmarks.links, landmarks.kept_links, landmarks.keeps_links
+        starts = ([re.escape(start.decode()) for start in kind] for kind in kinds)
         self.said = automaton(dict(zip(marks, starts, strict=True)))
 
     @cached_property
