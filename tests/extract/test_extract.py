@@ -93,7 +93,7 @@ def test_python_is_the_one_that_ran_pip_not_one_that_is_mentioned():
 @pytest.mark.parametrize(
     ("line", "error_class"),
     [
-        ("Command '['ldd', '/tmp/x.so']' timed out after 30.0 seconds", "terminated"),
+        ("Command '['ldd', '/tmp/x.so']' timed out after 30.0 seconds", "timeout"),
         ("Unable to locate METADATA in a.whl; attempted: x; possible files: y", "invalid_metadata"),
     ],
 )

@@ -93,7 +93,7 @@ def test_requirements_are_compared_when_a_log_is_gone(tmp_path):
 
     status, out, *_ = ask(lake, "diff", 2)
 
-    assert status == 0 and out.startswith("setuptools 80.9.0 → 82.0.0\n")
+    assert status == 0 and out.startswith("setuptools 80.9.0 → 82.0.0, which hardly explains it\n")
     assert "0001.txt.gz is gone" in out and NO_HEADER in out
 
 

@@ -26,11 +26,13 @@ ARGUMENTS = {
     "compare": ["build_id = 1", "build_id = 2"],
     "diff": ["1", "2"],
     "explain": ["logs/0000/0000/0001.txt.gz"],
+    "export": ["lake.duckdb"],
     "forget": ["--before", "2030-01-01"],
     "grep": ["numpy", "--where", "outcome = 'failure'"],
     "history": ["pkg1"],
     "import-builds": ["builds.csv"],
     "ingest": ["logs"],
+    "publish": ["site"],
     "show": ["1"],
     "sql": ["FROM builds"],
 }

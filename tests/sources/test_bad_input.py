@@ -189,7 +189,7 @@ def test_a_folder_that_is_not_a_lake_is_left_alone(logs, lake):
     assert "is not a lake" in done.stderr
 
 
-@pytest.mark.parametrize(("content", "age_s", "status"), [(GZIP[:3], 60, 0), (GZIP[:3], 7200, 3), (b"hi", 7200, 0)])
+@pytest.mark.parametrize(("content", "age_s", "status"), [(GZIP[:3], 60, 0), (GZIP[:3], 7200, 3), (b"hi", 7200, 3)])
 def test_strict_fails_on_a_file_that_has_had_time_to_heal(logs, lake, content, age_s, status):
     path = put(logs / "a.gz", content)
     os.utime(path, (then := path.stat().st_mtime - age_s, then))

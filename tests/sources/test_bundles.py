@@ -83,7 +83,7 @@ def test_a_preallocated_copy_is_damaged_until_it_is_complete(logs, lake, tmp_pat
     pipeline.ingest(logs, lake)
 
     pipeline.ingest(logs, tmp_path / "clean")
-    assert contents(lake) == contents(tmp_path / "clean")
+    assert contents(lake, ["file_date"]) == contents(tmp_path / "clean", ["file_date"])
 
 
 def test_files_packed_into_a_bundle_are_the_same_logs(logs, lake):

@@ -86,7 +86,7 @@ def test_an_incident_is_new_then_goes_on_then_is_over_and_may_come_again():
 
 def test_the_demo_s_first_fix_is_the_pin_and_each_trouble_is_one_incident(tmp_path_factory):
     with pipeline.connect(demo_lake(tmp_path_factory)) as lake:
-        assert lake.sql("SELECT kind, subject FROM fixes").fetchone() == ("pin", "setuptools")
+        assert lake.sql("SELECT kind, subject FROM fixes LIMIT 1").fetchall() == [("pin", "setuptools")]
         assert lake.sql(
             "SELECT first_day, error_class, suspect FROM incidents WHERE first_day > '2026-03-01' ORDER BY ALL"
         ).fetchall() == [
