@@ -6,14 +6,16 @@ WITH failing AS (
     SELECT archive, package, version, python, error_class, subject, date, evidence, path, sequence, platform, from_source
     FROM _failing_releases()
     WHERE error_class IN ('missing_header', 'missing_library', 'missing_tool')
-        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), coalesce(evidence, '')) = 'debian'
+        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), concat(evidence, chr(10), excerpt), _distro(labels))
+            = 'debian'
 ),
 degraded AS (
     SELECT archive, package, version, python, survived_class AS error_class, survived_subject AS subject,
         date, NULL AS evidence, path, sequence, platform, from_source
     FROM _attempts() AS _attempts
     WHERE survived_class IN ('missing_header', 'missing_library', 'missing_tool')
-        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), coalesce(evidence, '')) = 'debian'
+        AND _system(system, coalesce(tool, ''), coalesce(platform, ''), concat(evidence, chr(10), excerpt), _distro(labels))
+            = 'debian'
 ),
 lacking AS (
     SELECT found.*, version_rank

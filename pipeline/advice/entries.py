@@ -26,6 +26,11 @@ def entries(kind: str) -> list[Entry]:
 
 
 @cache
+def system_labels() -> list[str]:
+    return list(tomllib.loads(_text("systems.toml"))["labels"])
+
+
+@cache
 def rows(name: str, *key: str) -> dict[tuple[str, ...], dict[str, str]]:
     """Those of a CSV file, by the lower-cased values of the columns `key`."""
     found = csv.DictReader(_text(f"{name}.csv").splitlines())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pipeline.advice.entries import first_fitting, rows
+from pipeline.advice.entries import first_fitting, rows, system_labels
 
 Build = Mapping[str, Any]
 
@@ -23,11 +23,13 @@ def facts_of(build: Build, suspect: str | None, newer: str | None) -> dict[str, 
     facts |= {name: _plain(build.get(name)) for name in ("package", "version", "python", "backend")}
     package, version, requirement = facts["package"], facts["version"], _plain(build.get("failed_requirement"))
     subject = build.get("subject") or build.get("survived_subject") or ""
+    labels = build.get("labels") or {}
     name, _, below = (suspect or "").partition("<")
     facts |= {
         "error_class": build.get("error_class") or build.get("survived_class") or "",
         "subject": subject,
         "text": f"{facts['evidence']}\n{build.get('excerpt') or ''}",
+        "distro": " ".join(labels[key] for key in system_labels() if labels.get(key)).lower(),
         "tool": build.get("tool") or "pip",
         "pip": _age_of_pip(build.get("pip_version")),
         "release": package and version and f"{package}=={version}",

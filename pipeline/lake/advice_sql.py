@@ -15,11 +15,13 @@ _SEARCHED = ("evidence", "text")
 
 def macros() -> list[str]:
     system = _first_fitting("system", lambda system: literal(system["name"]))
+    distro = ", ".join(f"labels[{literal(key)}]" for key in tomllib.loads(_text("systems.toml"))["labels"])
     return [
         _table("_apt_packages", "debian.csv", "error_class", "subject", "apt_package"),
         _table("_other_systems", "other_systems.csv", "debian", "fedora", "alpine", "arch", "macos", "conda"),
         _table("_projects", "projects.csv", "name", "project"),
-        f"CREATE OR REPLACE MACRO _system(shown, tool, platform, text) AS coalesce(shown, {system}, 'debian');",
+        f"CREATE OR REPLACE MACRO _distro(labels) AS lower(concat_ws(' ', {distro}));",
+        f"CREATE OR REPLACE MACRO _system(shown, tool, platform, text, distro) AS coalesce(shown, {system}, 'debian');",
     ]
 
 

@@ -16,6 +16,8 @@ JOIN (FROM ranked WHERE outcome = 'success') AS built
     ON built.archive = failed.archive
     AND built.package = failed.package
     AND _later(built.sequence, failed.sequence)
+    -- `run` orders the builds of one log, and says nothing of two.
+    AND (built.sequence >> 20 <> failed.sequence >> 20 OR built.log_id = failed.log_id)
     AND coalesce(built.python, '') = coalesce(failed.python, built.python, '')
     AND _like_work(built.platform, built.from_source, failed.platform, failed.from_source)
     AND (

@@ -105,7 +105,7 @@ CREATE TEMP VIEW accounts AS
 SELECT
     log_id, run,
     struct_pack(
-        archive, build_id, log_id, path, package, version, python, platform, pip_version, tool, backend, system,
+        archive, build_id, log_id, path, package, version, python, platform, pip_version, tool, backend, system, labels,
         outcome, log_outcome, cut, transient, failed_phase, failed_requirement, error_class, subject, survived_class,
         survived_subject, rule_id, confidence, evidence, evidence_line, excerpt, suspect, newer, built, installed,
         signature := CASE WHEN outcome = 'failure' THEN signature END, date := _trusted(date)

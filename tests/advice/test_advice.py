@@ -19,6 +19,14 @@ CASES = [
     (HEADER | {"system": "alpine"}, ["apk add libpq-dev"]),
     (HEADER | {"system": "fedora"}, ["dnf install libpq-devel"]),
     (HEADER | {"platform": "macosx_14_0_arm64"}, ["brew install libpq"]),
+    (HEADER | {"labels": {"distro": "Amazon-Linux2"}}, ["dnf install libpq-devel"]),
+    (HEADER | {"labels": {"image": "python:3.12-alpine"}}, ["apk add libpq-dev"]),
+    (HEADER | {"labels": {"os": "windows-2022", "team": "alpine"}}, []),
+    (HEADER | {"excerpt": "gcc -O2 -Wp,-D_FORTIFY_SOURCE=2 -g -grecord-gcc-switches"}, ["dnf install libpq-devel"]),
+    (
+        {"error_class": "tool_version", "evidence": "could not determine X version from '11'"},
+        ['pip install "demo>1.0"'],
+    ),
     (HEADER | {"system": "windows"}, []),
     (HEADER | {"system": "suse"}, []),
     (HEADER | {"tool": "conda-build"}, []),
@@ -112,6 +120,17 @@ def test_a_packager_s_user_is_sent_to_the_recipe(facts, says):
     advice = advise(failure(facts))
 
     assert says in advice.hint and "isolation" not in advice.hint and advice.commands == []
+
+
+@pytest.mark.parametrize(
+    ("error_class", "evidence", "says"),
+    [
+        ("network_error", "Cannot fetch index base URL http://index.example/simple/", "HTTPS"),
+        ("unclassified", None, "went elsewhere"),
+    ],
+)
+def test_the_hint_of_a_class_yields_to_the_evidence(error_class, evidence, says):
+    assert says in advise(failure({"error_class": error_class, "evidence": evidence})).hint
 
 
 def test_a_release_that_has_built_is_named():

@@ -63,6 +63,8 @@ def test_a_recovery_says_what_changed_or_that_nothing_did():
         built("other-python==1", "3.9", day=1),
         failed("older==2"),
         built("older==1", day=1),
+        failed("undated==1", day=None, build_id=None),
+        built("undated==1", day=None, build_id=None, run=2),
     ]
 
     assert ask(RECOVERIES, builds) == [

@@ -13,6 +13,7 @@ WITH shown AS (
     SELECT
         log_id, run, error_class, transient, pip_version,
         system AS shown_system,
+        _distro(labels) AS distro,
         coalesce(rule_id, '') AS rule_id,
         coalesce(evidence, '') AS evidence,
         coalesce(evidence, '') || chr(10) || coalesce(excerpt, '') AS text,
@@ -30,7 +31,7 @@ WITH shown AS (
     WHERE outcome = 'failure'
 ),
 placed AS (
-    SELECT *, _system(shown_system, tool, platform, text) AS system, lower(subject) AS lower_subject FROM shown
+    SELECT *, _system(shown_system, tool, platform, text, distro) AS system, lower(subject) AS lower_subject FROM shown
 ),
 facts AS (
     SELECT
