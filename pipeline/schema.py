@@ -27,7 +27,7 @@ def _table(comment: str, *columns: tuple[str, str, str] | tuple[str, str, str, i
 
 
 _LOG_ID = ("log_id", "BIGINT", "The log: a hash of archive, build id and content, the same in any lake.")
-_RUN = ("run", "INTEGER", "Which pip run of the log, from 1.")
+_RUN = ("run", "INTEGER", "Which build of the log, from 1.")
 _ARCHIVE = ("archive", "VARCHAR", "The farm, as named by --archive.")
 _BUILD_ID = ("build_id", "BIGINT", "The integer in a piwheels path; NULL for any other path.")
 _INGEST_ID = ("ingest_id", "BIGINT", "The run of piplake that read the file.")
@@ -61,16 +61,16 @@ TABLES = {
         ("verdict_read", "VARCHAR", "Internal: the verdict under which the log's builds were made.", 3),
     ),
     "builds": _table(
-        "How did each build end, and why? One row per pip run; the key is (log_id, run).",
+        "How did each build end, and why? One row per attempt at one package; the key is (log_id, run).",
         _LOG_ID,
         _RUN,
         _ARCHIVE,
         _BUILD_ID,
         ("path", "VARCHAR", "Where the log was last found."),
         _INGEST_ID,
-        ("package", "VARCHAR", "The requested project, normalised as in PEP 503."),
-        ("version", "VARCHAR", "The requested version, as text: it does not sort as a version."),
-        ("python", "VARCHAR", "The Python that ran pip, as 3.10. Whether a log shows it depends on the outcome."),
+        ("package", "VARCHAR", "The project that was to be built, normalised as in PEP 503."),
+        ("version", "VARCHAR", "Its version, as text: it does not sort as a version."),
+        ("python", "VARCHAR", "The Python that built, as 3.10. Whether a log shows it depends on the outcome."),
         (
             "python_source",
             "VARCHAR",
@@ -78,15 +78,15 @@ TABLES = {
         ),
         ("pip_version", "VARCHAR", "Shown mostly by builds that install build requirements: filtering skews a rate."),
         ("platform", "VARCHAR", "As linux_armv7l. Shown by most successes and few failures: filtering skews a rate."),
-        ("backend", "VARCHAR", "Build backend. Unknown when pip failed before building: filtering skews a rate."),
-        ("started_at", "TIMESTAMP", "First timestamp, on the builder's clock, without a zone."),
-        ("date", "DATE", "The day of started_at, else the day on which the farm's row or a label says it began."),
+        ("backend", "VARCHAR", "Build backend. Unknown when the tool failed before building: filtering skews a rate."),
+        ("started_at", "TIMESTAMP", "First timestamp: in UTC if it has an offset, else on the builder's clock."),
+        ("date", "DATE", "The day of started_at; else from the farm's row, a label or --date-from-file."),
         ("duration_s", "DOUBLE", "Seconds from the first timestamp to the last."),
         ("outcome", "VARCHAR", "success, failure, or incomplete when the log stops with no verdict."),
-        ("from_source", "BOOLEAN", "True for an sdist, false for a ready-made wheel, NULL if pip fetched neither."),
+        ("from_source", "BOOLEAN", "True for an sdist, false for a ready-made wheel, NULL if the log shows neither."),
         ("wheel", "VARCHAR", "File name of the wheel built or saved. Successes only."),
         ("wheel_size", "BIGINT", "Bytes; rounded by pip for a ready-made wheel. Successes only."),
-        ("failed_phase", "VARCHAR", "resolve, download, or the phase (see events.phase) that failed."),
+        ("failed_phase", "VARCHAR", "The phase that failed, as in events.phase."),
         ("failed_requirement", "VARCHAR", "The build requirement that failed or was not found, if that is the cause."),
         ("error_category", "VARCHAR", "The group that error_class belongs to. Failures only."),
         ("error_class", "VARCHAR", "The root cause. Failures only."),
@@ -105,7 +105,7 @@ TABLES = {
         ("log_python_source", "VARCHAR", "python_source as the log alone gives it."),
         ("log_outcome", "VARCHAR", "outcome as the log alone gives it."),
         _LOG_MONTH,
-        ("tool", "VARCHAR", "pip, uv, build, poetry or pipenv; NULL for a bare error with no tool's frame.", 2),
+        ("tool", "VARCHAR", "The outermost packager or tool, as rpmbuild, pip or uv; NULL if the log shows none.", 2),
         (
             "confidence",
             "VARCHAR",
@@ -133,7 +133,7 @@ TABLES = {
         _LOG_ID,
         _RUN,
         ("line", "INTEGER", "Line number in the unpacked file, from 1."),
-        ("ts", "TIMESTAMP", "The line's timestamp, on the builder's clock."),
+        ("ts", "TIMESTAMP", "The line's timestamp, as in builds.started_at."),
         ("nested", "BOOLEAN", "True if the line comes from the pip that installs build requirements."),
         (
             "kind",
@@ -144,8 +144,8 @@ TABLES = {
         (
             "phase",
             "VARCHAR",
-            "The phase that the line starts, ends or lies in: build_dependencies, get_requirements, "
-            "backend_dependencies, metadata, build_wheel or install.",
+            "The phase that the line starts, ends or lies in: resolve, download, patch, build_dependencies, "
+            "get_requirements, backend_dependencies, metadata, build_wheel, install, test or package.",
         ),
         ("name", "VARCHAR", "Project, file or exception type; done or error on phase_end."),
         ("version", "VARCHAR", "The version that the line names."),
@@ -185,7 +185,7 @@ TABLES = {
         ("version", "VARCHAR", "As text."),
         ("built_by", "INTEGER", "Builder number, reassigned on restarts; 0 for a wheel imported by hand."),
         ("built_at", "TIMESTAMP", "UTC, after the end of the build."),
-        ("duration", "DOUBLE", "Seconds that pip ran."),
+        ("duration", "DOUBLE", "Seconds that the build took."),
         ("status", "BOOLEAN", "True if the build succeeded."),
         ("abi_tag", "VARCHAR", "The builder's ABI, as cp311."),
         ("month", "VARCHAR", "Partition: the month of built_at."),
@@ -200,7 +200,7 @@ TABLES = {
         ("signature", "VARCHAR", "As in builds.", 2),
         ("note", "VARCHAR", "What is known.", 2),
         ("url", "VARCHAR", "The address of a ticket.", 2),
-        ("until", "DATE", "The last day on which it counts as known; NULL for no end.", 2),
+        ("until", "DATE", "The last day on which it counts as known; NULL if none was given.", 2),
         ("acknowledged_at", "TIMESTAMP", "UTC.", 2),
         ("month", "VARCHAR", "Partition: always 0000-00.", 2),
     ),

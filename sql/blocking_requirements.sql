@@ -43,7 +43,7 @@ COMMENT ON COLUMN blocking_requirements.requirement IS 'The build requirement th
 COMMENT ON COLUMN blocking_requirements.packages IS 'Other packages with a release that last failed because of it.';
 COMMENT ON COLUMN blocking_requirements.releases IS 'Those releases, each counted once however many Pythons tried it.';
 COMMENT ON COLUMN blocking_requirements.packages_not_found IS
-    'Of the packages, those for which pip found no usable version of it. For the rest, it failed to build.';
+    'Of the packages, those for which the tool found no usable version of it. For the rest, it failed to build.';
 COMMENT ON COLUMN blocking_requirements.last_seen IS 'The day of the last such failure.';
 COMMENT ON COLUMN blocking_requirements.error_class IS 'The commonest cause of the requirement''s own failure.';
 COMMENT ON COLUMN blocking_requirements.subject IS 'Its subject in the last build of that class.';

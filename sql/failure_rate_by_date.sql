@@ -25,8 +25,8 @@ ORDER BY date;
 COMMENT ON VIEW failure_rate_by_date IS
     'How does the failure rate move from day to day? One row per date, NULL included.';
 COMMENT ON COLUMN failure_rate_by_date.date IS
-    'The day on which the build began; NULL for undated logs, as from pip before 19.';
-COMMENT ON COLUMN failure_rate_by_date.builds IS 'All pip runs, retries included.';
+    'The day on which the build began; NULL for undated logs, as from most consoles.';
+COMMENT ON COLUMN failure_rate_by_date.builds IS 'All builds, retries included.';
 COMMENT ON COLUMN failure_rate_by_date.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_date.failures IS 'Runs that failed.';
 COMMENT ON COLUMN failure_rate_by_date.incomplete IS 'Runs whose log stops with no verdict.';

@@ -29,7 +29,7 @@ COMMENT ON VIEW failure_rate_by_label IS
 and one without labels is left out.';
 COMMENT ON COLUMN failure_rate_by_label.label IS 'The key: from --label, or the name of a group in --path-pattern.';
 COMMENT ON COLUMN failure_rate_by_label.value IS 'Its value, as text.';
-COMMENT ON COLUMN failure_rate_by_label.builds IS 'All pip runs, retries included.';
+COMMENT ON COLUMN failure_rate_by_label.builds IS 'All builds, retries included.';
 COMMENT ON COLUMN failure_rate_by_label.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_label.failures IS 'Runs that failed.';
 COMMENT ON COLUMN failure_rate_by_label.incomplete IS 'Runs whose log stops with no verdict.';

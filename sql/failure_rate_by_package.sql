@@ -24,7 +24,7 @@ ORDER BY failures DESC, package;
 
 COMMENT ON VIEW failure_rate_by_package IS 'Which packages fail most? One row per package.';
 COMMENT ON COLUMN failure_rate_by_package.package IS 'Normalised as in PEP 503; NULL where a log names none.';
-COMMENT ON COLUMN failure_rate_by_package.builds IS 'All pip runs, retries included.';
+COMMENT ON COLUMN failure_rate_by_package.builds IS 'All builds, retries included.';
 COMMENT ON COLUMN failure_rate_by_package.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_package.failures IS 'Runs that failed.';
 COMMENT ON COLUMN failure_rate_by_package.incomplete IS 'Runs whose log stops with no verdict.';

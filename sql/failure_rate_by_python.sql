@@ -28,7 +28,7 @@ The groups are not like for like: newer Pythons get the hard cases, and whether 
 outcome.';
 COMMENT ON COLUMN failure_rate_by_python.python IS
     'As 3.10; NULL where neither the log nor the farm''s table shows it.';
-COMMENT ON COLUMN failure_rate_by_python.builds IS 'All pip runs, retries included.';
+COMMENT ON COLUMN failure_rate_by_python.builds IS 'All builds, retries included.';
 COMMENT ON COLUMN failure_rate_by_python.successes IS 'Runs that ended with a wheel, built or ready-made.';
 COMMENT ON COLUMN failure_rate_by_python.failures IS 'Runs that failed.';
 COMMENT ON COLUMN failure_rate_by_python.incomplete IS 'Runs whose log stops with no verdict.';

@@ -54,7 +54,7 @@ COMMENT ON COLUMN failure_signatures.subject IS 'The sample''s subject.';
 COMMENT ON COLUMN failure_signatures.evidence IS 'The sample''s line.';
 COMMENT ON COLUMN failure_signatures.evidence_line IS 'Its line number in the unpacked log.';
 COMMENT ON COLUMN failure_signatures.log_id IS 'The log, to look up in builds and events.';
-COMMENT ON COLUMN failure_signatures.run IS 'Which pip run of the log.';
+COMMENT ON COLUMN failure_signatures.run IS 'Which build of the log.';
 COMMENT ON COLUMN failure_signatures.path IS 'The sample''s log.';
 COMMENT ON COLUMN failure_signatures.archive IS 'The sample''s farm.';
 COMMENT ON COLUMN failure_signatures.build_id IS 'The farm''s id of the sample.';

@@ -85,5 +85,5 @@ COMMENT ON COLUMN farm_disagreements.abi_tag IS 'The builder''s ABI, as the farm
 COMMENT ON COLUMN farm_disagreements.log_outcome IS 'The outcome, as the log gives it.';
 COMMENT ON COLUMN farm_disagreements.farm_outcome IS 'success or failure, as the farm gives it.';
 COMMENT ON COLUMN farm_disagreements.log_id IS 'With run, the key in builds; NULL if there is no log.';
-COMMENT ON COLUMN farm_disagreements.run IS 'Which pip run of the log.';
+COMMENT ON COLUMN farm_disagreements.run IS 'Which build of the log.';
 COMMENT ON COLUMN farm_disagreements.path IS 'The log''s file; with no log, the one that the farm''s row names.';

@@ -145,5 +145,5 @@ COMMENT ON COLUMN regressions.changed_requirements IS
 COMMENT ON COLUMN regressions.platform IS 'The platform on which it fails, if the log shows it.';
 COMMENT ON COLUMN regressions.signature IS 'As in builds.';
 COMMENT ON COLUMN regressions.build_id IS 'The farm''s id of the last failure.';
-COMMENT ON COLUMN regressions.run IS 'Which pip run of the log.';
+COMMENT ON COLUMN regressions.run IS 'Which build of the log.';
 COMMENT ON COLUMN regressions.built_log_id IS 'The log of the build that worked.';

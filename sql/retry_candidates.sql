@@ -60,7 +60,7 @@ COMMENT ON COLUMN retry_candidates.date IS 'The day of that failure.';
 COMMENT ON COLUMN retry_candidates.evidence IS 'The line that shows the cause.';
 COMMENT ON COLUMN retry_candidates.build_id IS 'The farm''s id of that build.';
 COMMENT ON COLUMN retry_candidates.log_id IS 'The log, to look up in builds and events.';
-COMMENT ON COLUMN retry_candidates.run IS 'Which pip run of the log.';
+COMMENT ON COLUMN retry_candidates.run IS 'Which build of the log.';
 COMMENT ON COLUMN retry_candidates.path IS 'Where the log was last found.';
 COMMENT ON COLUMN retry_candidates.has_wheels IS
     'True if the release has built on some Python at that farm. Requeuing the release on piwheels would delete those wheels.';
