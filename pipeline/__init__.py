@@ -1,4 +1,4 @@
-"""piplake: pip build logs in, Parquet tables and failure-rate views out."""
+"""piplake: Python build logs in, Parquet tables and failure-rate views out."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -18,7 +18,7 @@ _M_ARENA_MAX = -8
 
 app = typer.Typer(
     cls=Commands,
-    help="Turn archives of Python build logs into Parquet tables, and ask why builds fail.",
+    help="Read Python build logs, and say which builds failed, why, and what to do.",
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -39,7 +39,7 @@ _COMMANDS = {
         "metrics": "Print figures for Prometheus",
     },
     "Find out why": {
-        "explain": "Say why the builds in a log failed; needs no lake",
+        "explain": "Say why the builds in logs failed; needs no lake",
         "show": "Explain a build or a signature of the lake",
         "history": "List a package's builds",
         "diff": "Compare a failure with the nearest good build",
