@@ -38,6 +38,7 @@ class Accounts:
 
     def of(self, sample: Row) -> Row:
         """`sample` is from the view `accounts` of sql/site/shown.sql."""
+        sample = sample | {"labels": dict(sample["labels"] or ())}  # Arrow gives a map as a list of pairs
         advice = advise(sample, self._user_rules, suspect=sample["suspect"], newer=sample["newer"])
         built = sample["built"]
         return {

@@ -83,6 +83,7 @@ def test_where_a_package_stands(lake, tmp_path):
         "had-no-version": ("builds", [failed("had-no-version"), built("had-no-version==1", day=1)]),
         "cut": ("unknown", [cut_off("cut==1")]),
         "slow": ("builds", [built("slow==1", survived_class="missing_header", survived_subject="yaml.h")]),
+        "named": ("fails", [failed("named==1", "missing_header", subject="yaml.h", labels={"distro": "alpine"})]),
         "outage": ("fails", [failed("outage==1"), failed("outage==1", "disk_full", day=1)]),
     }
     site = tmp_path / "site"
@@ -91,6 +92,7 @@ def test_where_a_package_stands(lake, tmp_path):
     assert {name: facts(site, name)["status"] for name in cases} == {name: case[0] for name, case in cases.items()}
     assert [row["error_class"] for row in facts(site, "outage")["failures"] if row["current"]] == ["compile_error"]
     assert "libyaml-dev" in Page(site / "packages/slow.html").text
+    assert facts(site, "named")["failures"][0]["commands"] == ["apk add yaml-dev"]
     assert "cython 3 → 4" in Page(site / "packages/broke.html").text
     assert dead_links(site) == []
 
