@@ -5,12 +5,16 @@ masked text is left as it is.
 """
 
 import re
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial, reduce
+from itertools import chain, compress
+from operator import or_
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import polars as pl
+
+_Run = Callable[[str, Callable[[str], "pl.Series"]], "pl.Series"]
 
 MASK = "****"  # as pip writes it
 
@@ -138,7 +142,7 @@ _SHORT_OPTIONS = {
 _CURL_USER = r" (?:-u ?|--user[ =])"
 _USER_INFO = r"://[^ /]*@"
 
-_SHAPES = (
+_IN_URLS = (
     # A key on one line, with \n or spaces where its lines ended.
     _Shape(
         "PRIVATE KEY",
@@ -174,7 +178,9 @@ _SHAPES = (
     _Shape(r"\.fury\.io/", r"\.fury\.io/(?P<secret>[\w-]{12,}+)", _looks_random),
     _Shape(r"cloudsmith\.io/", rf"\bdl\.cloudsmith\.io/(?!(?:public|basic|signed)\b){_PART}"),
     _Shape(_HOOKS, rf"(?:{_HOOKS})(?P<secret>[\w/:-]+)"),
-    # Headers, also as JSON or as Python prints them.
+)
+# Also as JSON, or as Python prints them.
+_IN_HEADERS = (
     _Shape(
         r"(?i:authorization)",
         r"""(?i:authorization)(?:\\?["']\]?(?: ?[:=]|,) ?|[:=] ?)(?:b?\\?["'])?+"""
@@ -184,7 +190,9 @@ _SHAPES = (
     _Shape(r"(?i:bearer) ", rf"\b(?i:bearer) +(?=[\w.~+/-]*\d|[\w.~+/-]{{16}}){_TOKEN}"),
     _Shape(r"(?i:signature|response)=", r"""(?:, ?Signature=|, response=")(?P<secret>[0-9a-f]{16,})"""),
     _Shape(r"(?i:cookie): ", r"""\b(?i:cookie): (?P<secret>[\w.-]+=(?:(?!\\r)[^\r\n"'])+)"""),
-    # Tokens that say what they are, whole or clipped.
+)
+# Tokens that say what they are, whole or clipped.
+_KNOWN_TOKENS = (
     _Shape(
         rf"(?:{_PREFIX})[\w-]{{10}}",
         rf"{_TOKEN_START}(?={_PREFIXED})(?!\w*[a-z]_[a-z]+_[a-z]+_|sk-[a-z]+-[a-z]{{4,}}-)"
@@ -195,6 +203,8 @@ _SHAPES = (
     _Shape(r"SG\.[\w-]{16}", r"\b(?P<secret>SG\.[\w-]{16,}+\.[\w-]+)"),
     _Shape(_OWN_PREFIX, rf"(?<![\w-])(?P<secret>(?:{_OWN_PREFIX})[\w-]{{4,}}+){_CLIPPED}"),
     _Shape(r"eyJ[\w-]{8}", rf"(?<![\w-])(?P<secret>eyJ[\w-]{{8,}}+(?:\.[\w-]++(?:\.[\w-]++)*|{_CLIPPED}))"),  # JWT
+)
+_UNDER_NAMES = (
     # NAME=value, -DNAME:STRING=value, name: value, "name": "value", env["NAME"] = "value".
     _Shape(
         rf"""{_SECRET_WORD}{_MORE_OF_NAME}[\\"'\]]* *[:=]""",
@@ -217,6 +227,8 @@ _SHAPES = (
         rf"""{_NAME}(?P<link> |["'], (?=["'](?!-))){_VALUE}""",
         _is_argument,
     ),
+)
+_IN_COMMANDS = (
     _Shape(r"login [^ ]+ +password ", r"\blogin \S++ +password (?P<secret>\S+)"),
     *(
         _Shape(rf"(?:{commands}) ", rf"\b(?:{commands}) (?:(?![&|;])\S++ ){{0,9}}?{option}{_VALUE}", _is_argument)
@@ -233,8 +245,9 @@ _KEY_SIGN = r"""PRIVATE KEY|(?m:(?:^|[ \t"'])[A-Za-z0-9+/]{62,76}={0,2}(?:\\n)?[
 _KEY_LINE = r"""(?<![^ \t"'])(?P<secret>[A-Za-z0-9+/]++={0,2}|=\w{4})(?=(?:\\n|…|\.\.\.)?["', \r]*+$)"""
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): |^\s*$"
 _KEY_WIDTHS = (64, 70, 76)
-# As one pattern the two overflow the cache of Polars' automaton, and take eight times as long.
-_SIEVES = (_KEY_SIGN, "|".join(dict.fromkeys(shape.sign for shape in _SHAPES)))
+_GROUPS = (_IN_URLS, _IN_HEADERS, _KNOWN_TOKENS, _UNDER_NAMES, _IN_COMMANDS)
+# As one pattern they overflow the cache of Polars' automaton. Unicode's \w would make each many times larger.
+_SIEVES = ["|".join(dict.fromkeys(shape.sign for shape in group)).replace(r"\w", "0-9A-Za-z_") for group in _GROUPS]
 
 
 def masked(text: "pl.Expr") -> "pl.Expr":
@@ -244,21 +257,33 @@ def masked(text: "pl.Expr") -> "pl.Expr":
     return text.cast(pl.String).map_batches(_masked_column, pl.String, is_elementwise=True)
 
 
+def masked_series(texts: "pl.Series") -> "pl.Series":
+    """As `masked`, and quicker, since it keeps the sieve compiled. Not for use inside an expression."""
+    from pipeline.compiled_patterns import with_pattern
+
+    return _masked_column(texts, with_pattern)
+
+
 def masked_text(text: str) -> str:
-    if _compiled(_KEY_SIGN).search(text):
-        text = _without_keys(text)
-    for shape in _SHAPES:
+    return _masked(text, bool(_compiled(_KEY_SIGN).search(text)), _GROUPS)
+
+
+def _masked(text: str, has_key: bool, groups: Iterable[Iterable[_Shape]]) -> str:
+    text = _without_keys(text) if has_key else text
+    for shape in chain.from_iterable(groups):
         if _compiled(shape.sign).search(text):
             text = _compiled(shape.pattern).sub(partial(_replacement, shape), text)
     return text
 
 
-def _masked_column(texts: "pl.Series") -> "pl.Series":
-    # Unicode's \w would make the sieve many times larger.
-    some = texts.drop_nulls()
-    has_key, has_sign = (some.str.contains(sieve.replace(r"\w", "0-9A-Za-z_")) for sieve in _SIEVES)
-    suspects = some.filter(has_key | has_sign).unique()
-    changes = {text: clean for text in suspects if (clean := masked_text(text)) != text}
+def _masked_column(texts: "pl.Series", run: _Run = lambda pattern, search: search(pattern)) -> "pl.Series":
+    if (some := texts.drop_nulls()).is_empty():
+        return texts
+    signs = [run(sieve, some.str.contains) for sieve in (_KEY_SIGN, *_SIEVES)]
+    rows = reduce(or_, signs).arg_true()
+    suspects = dict.fromkeys(zip(*(column[rows] for column in (some, *signs)), strict=True))
+    cleaned = {text: _masked(text, has_key, compress(_GROUPS, shown)) for text, has_key, *shown in suspects}
+    changes = {text: clean for text, clean in cleaned.items() if clean != text}
     return texts.replace(changes) if changes else texts
 
 

@@ -10,7 +10,7 @@ from pipeline.classify.search import with_release_links, without_other_indexes
 from pipeline.classify.window import GOES_ON, output_lines, structure
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
-from pipeline.secrets import masked
+from pipeline.secrets import masked_series
 
 _KEY, _TIER = pl.col("key"), pl.col("tier")
 
@@ -35,7 +35,8 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
     hits = hits.filter(~survived | (_TIER != Tier.HINT), ~_KEY.is_in(spans.drop_nulls("stated")["key"].implode()))
-    best = _best(hits).with_columns(masked(pl.col("message")), masked(pl.col("context_subject")))
+    best = _best(hits)
+    best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))
     causes = best.select(
         "key", "at", "line", "message", "rule_id", "error_class", "error_category", "subject", "confidence", "transient"
@@ -72,8 +73,9 @@ def _unclassified(window: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
     likeliest = (
         said.sort("key", pl.col("message").str.contains(_SOUNDS_BAD), "position")
         .filter(_KEY.ne_missing(_KEY.shift(-1)))
-        .select("key", "at", "line", masked(pl.col("message")))
+        .select("key", "at", "line", "message")
     )
+    likeliest = likeliest.with_columns(masked_series(likeliest["message"]))
     name = pl.coalesce("stated", "otherwise", pl.lit("unclassified"))
     return spans.select(
         "key",

@@ -6,7 +6,7 @@ import xxhash
 from pipeline.extract.columns import shortened
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
-from pipeline.secrets import masked
+from pipeline.secrets import masked_series
 
 LONGEST_EVIDENCE = 500
 LONGEST_EXCERPT_LINE = 240
@@ -63,7 +63,9 @@ def _excerpts(causes: pl.DataFrame, lines: Lines) -> pl.DataFrame:
     # Masked whole, since a private key fills many lines.
     whole = near.group_by("key").agg(pl.col("text").str.head(_LONGEST_MASKED).str.join("\n"))
     shown = pl.element().str.head(LONGEST_EXCERPT_LINE).str.strip_chars_end()
-    return whole.select("key", excerpt=masked(pl.col("text")).str.split("\n").list.eval(shown).list.join("\n"))
+    return whole.select(
+        "key", excerpt=pl.lit(masked_series(whole["text"])).str.split("\n").list.eval(shown).list.join("\n")
+    )
 
 
 def _without_particulars() -> pl.Expr:

@@ -5,9 +5,9 @@ import polars as pl
 from pipeline.classify.rule_set import RuleSet
 from pipeline.classify.rule_syntax import Tier
 from pipeline.classify.subjects import tidy
+from pipeline.compiled_patterns import each_contains, with_pattern
 from pipeline.extract.files import normalised
 from pipeline.extract.messages import without_level
-from pipeline.scan.compiled import each_contains, with_pattern
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes
 

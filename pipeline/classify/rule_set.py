@@ -3,13 +3,13 @@
 import tomllib
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from importlib.resources import files
 from typing import Any
 
 import polars as pl
 import xxhash
 
 from pipeline.classify.rule_syntax import CLASSES, PLACES, TIERS, Rule, RuleError, parse_rule
+from pipeline.data_files import folder_of, read_toml
 from pipeline.errors import PiplakeError
 from pipeline.extract.reader_id import READER_ID, digest_of_data
 from pipeline.scan.keywords import keywords
@@ -80,9 +80,9 @@ def load_rules(user_toml: str | None = None) -> RuleSet:
 
 @cache
 def _built_in() -> tuple[list[Rule], str]:
-    folder = files(__package__).joinpath("rules")
-    names = sorted(file.name for file in folder.iterdir() if file.name.endswith(".toml"))
-    entries = [entry for name in names for entry in _entries(folder.joinpath(name).read_text(encoding="utf-8"))]
+    entries = [
+        entry for path in sorted(folder_of(__package__).glob("rules/*.toml")) for entry in read_toml(path)["rule"]
+    ]
     rules = [parse_rule(entry, number, is_users=False) for number, entry in enumerate(entries, 1)]
     return rules, digest_of_data(__package__)
 

@@ -1,19 +1,16 @@
 """One rule: its keys and their checks."""
 
-import tomllib
 from dataclasses import dataclass, field
 from enum import IntEnum
-from importlib.resources import files
 from typing import Any
 
 import polars as pl
 
+from pipeline.data_files import folder_of, read_toml
 from pipeline.errors import PiplakeError
 from pipeline.scan.patterns import ascii_classes
 
-CLASSES: dict[str, dict[str, Any]] = tomllib.loads(
-    files(__package__).joinpath("classes.toml").read_text(encoding="utf-8")
-)
+CLASSES: dict[str, dict[str, Any]] = read_toml(folder_of(__package__) / "classes.toml")
 
 
 class Tier(IntEnum):
@@ -35,7 +32,7 @@ FARTHEST_CONTEXT = 200
 CONFIDENCES = ("high", "medium", "low")
 
 # Parts that the built-in patterns share, written as {NAME}.
-FRAGMENTS: dict[str, str] = tomllib.loads(files(__package__).joinpath("fragments.toml").read_text(encoding="utf-8"))
+FRAGMENTS: dict[str, str] = read_toml(folder_of(__package__) / "fragments.toml")
 
 _TEXTS = ("id", "error_class", "error_category", "subject", "hint", "tier", "where", "confidence")
 _PATTERNS = ("unless", "preceded_by", "followed_by")

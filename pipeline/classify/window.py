@@ -1,16 +1,14 @@
 """Gives the lines of a failed command their structure, before any rule sees them."""
 
-import tomllib
-from importlib.resources import files
-
 import polars as pl
 
 from pipeline.classify.python_output import with_groups_unfolded, without_later_programs, without_warning_texts
 from pipeline.classify.rule_syntax import PLACES
+from pipeline.compiled_patterns import with_pattern
+from pipeline.data_files import folder_of, read_toml
 from pipeline.dialects.loader import COMMON, starting
 from pipeline.extract.columns import key_in, shortened
 from pipeline.extract.messages import without_level
-from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import Lines, first_and_last
 from pipeline.scan.patterns import ascii_classes
 from pipeline.secrets import masked
@@ -23,7 +21,7 @@ def _starting(*patterns: str) -> str:
 
 
 _FRAME = _starting(r'(?:\| +)?File "')
-_DATA = tomllib.loads(files(__package__).joinpath("noise.toml").read_text(encoding="utf-8"))
+_DATA = read_toml(folder_of(__package__) / "noise.toml")
 _NOISE, _STATUS = (starting(each for group in _DATA[kind].values() for each in group) for kind in ("routine", "status"))
 _CHATTER, _QUOTES_THE_BUILD = starting(_DATA["chatter"]), starting(_DATA["crash"]["quotes_the_build"])
 _WARNING, _TELLING = starting(_DATA["warnings"]["any"]), starting(_DATA["telling"])

@@ -1,11 +1,10 @@
 """Reads the dialects, and refuses one that has an unknown role, key or capture."""
 
 import re
-import tomllib
 from collections.abc import Iterable
-from importlib.resources import files
 from typing import Any
 
+from pipeline.data_files import folder_of, read_toml
 from pipeline.dialects.syntax import (
     FLAG_CAPTURES,
     KINDS,
@@ -22,16 +21,16 @@ from pipeline.scan.scanner import Landmarks
 
 # A dialect's lines may lie in the steps of one with a lower depth.
 DEPTHS = {"runner": 1, "packager": 4, "tool": 7, "ending": 8}
-_FOLDER = files(__package__)
-COMMON = tomllib.loads(_FOLDER.joinpath("common.toml").read_text(encoding="utf-8"))
+_FOLDER = folder_of(__package__)
+COMMON = read_toml(_FOLDER / "common.toml")
 
 
 def starting(patterns: Iterable[str]) -> str:
     return ascii_classes("^" + any_of(patterns))
 
 
-def parse_dialect(tool: str, kind: str, toml: str) -> Dialect:
-    data = tomllib.loads(toml)
+def parse_dialect(tool: str, kind: str, document: dict[str, Any]) -> Dialect:
+    data = dict(document)
     fragments, entries = COMMON["fragments"] | data.pop("fragments", {}), data.pop("message", [])
     data.setdefault("depth", DEPTHS[kind])
     try:
@@ -68,12 +67,8 @@ def _message(tool: str | None, kind: str, entry: dict[str, Any], fragments: dict
 
 
 def _load(kind: str) -> list[Dialect]:
-    paths = sorted(_FOLDER.joinpath(f"{kind}s").iterdir(), key=lambda path: path.name)
-    return [
-        parse_dialect(path.name.removesuffix(".toml"), kind, path.read_text(encoding="utf-8"))
-        for path in paths
-        if path.name.endswith(".toml")
-    ]
+    paths = sorted(_FOLDER.glob(f"{kind}s/*.toml"))
+    return [parse_dialect(path.stem, kind, read_toml(path)) for path in paths]
 
 
 DIALECTS = [dialect for kind in KINDS for dialect in _load(kind)]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
 import polars as pl
 
 from pipeline.dialects.loader import DIALECTS, MESSAGES
@@ -39,15 +40,25 @@ INSTALLS_REQUIREMENTS = is_one_of("phase", "build_dependencies", "backend_depend
 
 def of_dialects(chosen: Callable[[Dialect], object]) -> pl.Expr:
     """Whether a row's `tool` is one of those."""
-    tools = [dialect.tool for dialect in DIALECTS if chosen(dialect)]
-    return pl.col("tool").is_in(tools).fill_null(False) if tools else pl.lit(False)
+    return _has_tool(tuple(bool(chosen(dialect)) for dialect in DIALECTS))
+
+
+@cache
+def _has_tool(chosen: tuple[bool, ...]) -> pl.Expr:
+    return pl.lit(pl.Series(chosen)).gather(pl.col("tool").to_physical()).fill_null(False)
 
 
 def of_messages(chosen: Callable[[Message], object]) -> pl.Expr:
     """Whether a fact is one of those."""
-    return pl.lit(pl.Series([bool(chosen(message)) for message in MESSAGES])).gather("wording").fill_null(False)
+    return _has_wording(tuple(map(bool, map(chosen, MESSAGES))))
 
 
+@cache
+def _has_wording(chosen: tuple[bool, ...]) -> pl.Expr:
+    return pl.lit(pl.Series(chosen)).gather("wording").fill_null(False)
+
+
+@cache
 def dialect_says(key: str) -> pl.Expr:
     """The text under that key in the dialect of a row's `tool`."""
     values = pl.Series([getattr(dialect, key) for dialect in DIALECTS], dtype=pl.String)
@@ -91,9 +102,9 @@ def last_by(rows: pl.DataFrame, group: str, *order: str | pl.Expr) -> pl.DataFra
 
 def log_spans(lines: Lines) -> pl.DataFrame:
     """`log`, `first` and `end` of each log, in the order of the lines."""
-    first = (lines.body["line"] == 0).arg_true()
-    end = first.shift(-1, fill_value=lines.body.height)
-    return pl.DataFrame({"log": lines.body["log"].gather(first), "first": first, "end": end})
+    bounds = lines.body["log"].to_numpy().searchsorted(np.arange(lines.logs.height + 1, dtype=np.uint32))
+    edges = bounds.astype(np.uint32)
+    return pl.DataFrame({"first": edges[:-1], "end": edges[1:]}).with_row_index("log")
 
 
 def shortened(text: pl.Expr, longest: int) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pipeline.compiled_patterns import with_pattern
 from pipeline.dialects.loader import COMMON, MESSAGES
 from pipeline.extract.columns import (
     dialect_says,
@@ -15,7 +16,6 @@ from pipeline.extract.columns import (
     of_messages,
 )
 from pipeline.extract.files import normalised
-from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import TEXT, Lines
 from pipeline.scan.patterns import any_of, ascii_classes
 
@@ -27,6 +27,7 @@ _PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\
 _BACKENDS = COMMON["backends"]
 _SOURCES = pl.Series([message.python_source for message in MESSAGES])
 _SYSTEMS = {sign: system for system, signs in COMMON["systems"].items() for sign in signs}
+_SYSTEM_SIGNS = "|".join(map(pl.escape_regex, _SYSTEMS))
 _SYSTEM_LINES = 60
 
 
@@ -141,7 +142,7 @@ def systems(lines: Lines, builds: pl.DataFrame) -> pl.DataFrame:
     )
     # Each run is searched only as far back as the one before it, whose answer it inherits.
     spans = spans.sort("end").with_columns(first=pl.max_horizontal("first", pl.col("end").shift().clip(1) - 1))
-    signs = spans.select("key", sign=lines.search(spans, TEXT.str.extract_many(list(_SYSTEMS)))).explode("sign")
+    signs = spans.select("key", sign=lines.search(spans, TEXT.str.extract_all(_SYSTEM_SIGNS))).explode("sign")
     rank = pl.col("sign").replace_strict({sign: rank for rank, sign in enumerate(_SYSTEMS)}, return_dtype=pl.UInt32)
     best = spans.join(
         signs.drop_nulls().group_by("key").agg(rank=rank.min()), on="key", how="left", maintain_order="left"

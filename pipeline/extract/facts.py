@@ -3,20 +3,20 @@
 import numpy as np
 import polars as pl
 
+from pipeline.compiled_patterns import with_pattern
 from pipeline.dialects.loader import COMMON_MESSAGES, DEPTHS, ERROR, USUAL, WARNING, starting
 from pipeline.dialects.syntax import Dialect
 from pipeline.extract.messages import may_be, read_lines
 from pipeline.extract.unboxing import Unboxed
-from pipeline.scan.compiled import with_pattern
 from pipeline.scan.lines import Lines
 
 _IN_EVERY_LOG = [message for message in USUAL.messages if not message.stands_in] + COMMON_MESSAGES
 _STAND_INS = [message for message in USUAL.messages if message.stands_in]
-# These pass the lines that may carry a fact: at any indent, and at indent 0.
-_SIEVE = starting([ERROR, WARNING, *(message.pattern for message in _IN_EVERY_LOG if message.indents != [0])])
+# It passes the lines that may carry a fact.
+_SIEVE = starting([ERROR, WARNING, *(message.pattern for message in _IN_EVERY_LOG)])
 # A wording that starts with `.*` would have every line read to its end. Without a level, one word must do for that.
 _SIEVE = _SIEVE.replace("|.* ", "|[^ ]* ")
-_TOP_SIEVE = starting(message.pattern for message in _IN_EVERY_LOG if message.indents == [0])
+_DEEPER_SIEVE = starting([ERROR, WARNING, *(each.pattern for each in _IN_EVERY_LOG if each.indents != [0])])
 
 
 def find_facts(text: Unboxed) -> dict[int, list[pl.DataFrame]]:
@@ -45,7 +45,7 @@ def _of_dialect(lines: Lines, dialect: Dialect, at: pl.Series) -> pl.DataFrame:
 
 def _usual_and_common(lines: Lines) -> pl.DataFrame:
     body = lines.body
-    at_top = (body["indent"] == 0).arg_true()
     passed = (with_pattern(_SIEVE, body["said"].str.contains) | (body["line"] == 0)).to_numpy(writable=True)
-    passed[at_top.filter(with_pattern(_TOP_SIEVE, body["said"].gather(at_top).str.contains)).to_numpy()] = True
+    deeper = pl.Series(np.flatnonzero(passed & (body["indent"] > 0).to_numpy()), dtype=pl.UInt32)
+    passed[deeper.to_numpy()] = with_pattern(_DEEPER_SIEVE, body["said"].gather(deeper).str.contains).to_numpy()
     return read_lines(lines, pl.Series(np.flatnonzero(passed), dtype=pl.UInt32), _IN_EVERY_LOG, USUAL.nesting_indent)

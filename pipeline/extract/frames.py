@@ -4,6 +4,7 @@ A line is addressed by `at`, its row in the batch's lines. A span is the lines f
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -30,18 +31,23 @@ class Frame:
     def of(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Just the declared columns, so that no other leaves a module."""
         rows = rows[list(self.schema)]
-        others = {name: dtype for name, dtype in rows.schema.items() if dtype != self.schema[name]}
+        others = [name for name, dtype in zip(self.schema, rows.dtypes, strict=True) if dtype != self.schema[name]]
         return rows.cast({name: self.schema[name] for name in others}) if others else rows
 
     def filled(self, rows: pl.DataFrame) -> pl.DataFrame:
         """As `of`, with NULL in the columns that the rows lack, or false if those are flags."""
         present = set(rows.columns)
-        lacking = {name: dtype for name, dtype in self.schema.items() if name not in present}
-        blanks = {name: pl.lit(False if dtype == pl.Boolean else None, dtype) for name, dtype in lacking.items()}
-        return self.of(rows.with_columns(**blanks))
+        lacking = [column for column in self._blank if column.name not in present]
+        return self.of(rows.hstack([column.new_from_index(0, rows.height) for column in lacking]))
 
     def empty(self) -> pl.DataFrame:
-        return pl.DataFrame(schema=self.schema)
+        return self._blank.clear()
+
+    @cached_property
+    def _blank(self) -> pl.DataFrame:
+        return pl.select(
+            pl.lit(False if it == pl.Boolean else None, it).alias(name) for name, it in self.schema.items()
+        )
 
 
 _LOG = {"log": (pl.UInt32, "The log's position in the batch")}

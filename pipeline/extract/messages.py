@@ -7,17 +7,17 @@ from operator import or_
 import numpy as np
 import polars as pl
 
+from pipeline.compiled_patterns import with_pattern
 from pipeline.dialects.loader import COMMON, ERROR, MESSAGES, WARNING, starting
 from pipeline.dialects.syntax import FLAG_CAPTURES, TEXT_CAPTURES, Message
 from pipeline.extract.files import file_name, normalised, release_of, size_in_bytes
 from pipeline.extract.frames import FACTS, MEANINGS, Event, Role, Verdict
-from pipeline.scan.compiled import with_pattern
 from pipeline.scan.keywords import START_LENGTH, starts
 from pipeline.scan.lines import Lines
 from pipeline.scan.patterns import ascii_classes, group_names
 from pipeline.scan.primitives import Array
 from pipeline.scan.text import first_four
-from pipeline.secrets import masked
+from pipeline.secrets import masked_series
 
 _LOWER_CASE = 0x20202020  # the bit of each byte by which ASCII's cases differ
 _NUMBERS = {id(message): number for number, message in enumerate(MESSAGES)}
@@ -30,12 +30,13 @@ def read_lines(lines: Lines, at: pl.Series, messages: list[Message], nesting_ind
     # Many lines recur within a batch, and are read once.
     first = rows.with_row_index().select(pl.col("index").first().over("said", "indent")).to_series().to_numpy()
     is_first = first == np.arange(len(first))
-    distinct = rows.filter(is_first).select(
+    distinct = rows[["said", "indent"]].filter(is_first)
+    distinct = distinct.select(
         "indent",
         is_error=said.str.starts_with(ERROR),
         is_warning=said.str.starts_with(WARNING),
         # Masked here, so that no capture, name or step's title can hold a credential.
-        message=masked(without_level(said)),
+        message=masked_series(_without_level(distinct["said"])),
     )
     top = ~pl.col("in_phase") & (indent.is_not_null() if nesting_indent is None else indent.eq_missing(0))
     read = (
@@ -78,7 +79,8 @@ def _without_level(said: pl.Series) -> pl.Series:
 
 def may_be(said: pl.Series, messages: Iterable[Message]) -> pl.Series:
     """Whether each line starts as one of the messages does, at whatever indent."""
-    return with_pattern(_sieve(tuple(message.pattern for message in messages)), said.str.contains)
+    sieves = _sieves(tuple(message.pattern for message in messages))
+    return reduce(or_, (with_pattern(sieve, said.str.contains) for sieve in sieves))
 
 
 def read_messages(texts: pl.Series, indents: pl.Series, messages: list[Message]) -> pl.DataFrame:
@@ -133,8 +135,12 @@ def _heads(pattern: str) -> set[tuple[int, int]]:
 
 
 @cache
-def _sieve(patterns: tuple[str, ...]) -> str:
-    return f"^(?:{ERROR})*" + starting(patterns)[1:]
+def _sieves(patterns: tuple[str, ...]) -> list[str]:
+    """With a pattern that starts with `.*`, the others too would have every line read to its end."""
+    loose = [pattern for pattern in patterns if pattern.startswith(".*") and "|" not in pattern]
+    others = [pattern for pattern in patterns if pattern not in loose]
+    anchored = [f"^(?:{ERROR})*" + starting(others)[1:]] if others else []
+    return anchored + [ascii_classes(pattern.removeprefix(".*")) for pattern in loose]
 
 
 @cache

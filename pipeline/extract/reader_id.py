@@ -1,10 +1,8 @@
 """Names the way in which logs are read, so that a lake knows which files a later release should read again."""
 
-import tomllib
-from importlib.resources import files
-from pathlib import Path
-
 import xxhash
+
+from pipeline.data_files import folder_of, read_toml
 
 # Raise it when a change to the code in sources/, scan/ or extract/ can give a file other rows.
 READER_VERSION = 5
@@ -13,8 +11,8 @@ _CHANGE_NO_ROW = ("examples", "counter_examples", "hint")
 
 def digest_of_data(*packages: str) -> str:
     """Of the packages' TOML files, but for their comments, examples and hints."""
-    paths = [path for package in packages for path in sorted(Path(str(files(package))).rglob("*.toml"))]
-    data = [_working_part(tomllib.loads(path.read_text(encoding="utf-8"))) for path in paths]
+    paths = [path for package in packages for path in sorted(folder_of(package).rglob("*.toml"))]
+    data = [_working_part(read_toml(path)) for path in paths]
     return xxhash.xxh3_64_hexdigest(repr(data).encode())
 
 

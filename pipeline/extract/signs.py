@@ -8,7 +8,7 @@ from pipeline.dialects.loader import DIALECTS
 from pipeline.dialects.syntax import Dialect
 from pipeline.extract.columns import log_spans
 from pipeline.extract.messages import may_be
-from pipeline.scan.lines import Lines
+from pipeline.scan.lines import Lines, positions
 
 _SIGNS = [
     (dialect, [message for message in dialect.messages if message.proves == "run" or message.asks])
@@ -36,4 +36,4 @@ def rows_by_dialect(lines: Lines) -> Iterator[tuple[Dialect, pl.Series]]:
 
 
 def _rows_of(spans: pl.DataFrame) -> pl.Series:
-    return spans.select(at=pl.int_ranges("first", "end", dtype=pl.UInt32).explode()).to_series()
+    return positions(spans["first"], spans["end"])

@@ -63,9 +63,9 @@ def shared_track(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame
 
 
 def _edges(lines: Lines, steps: pl.DataFrame) -> pl.DataFrame:
-    edges = pl.concat([steps.select("log", at="first"), steps.select("log", at="end")]).unique()
-    edges = edges.filter(lines.body.height > _AT)
-    return edges.filter(lines.body["line"].gather(edges["at"]) > 0)
+    at = pl.concat([steps["first"], steps["end"]]).sort().unique()
+    at = at.filter(at < lines.body.height)
+    return lines.body[["log", "line"]][at].with_columns(at=at).filter(pl.col("line") > 0).drop("line")
 
 
 def _starts(lines: Lines, edges: pl.DataFrame) -> pl.DataFrame:

@@ -59,12 +59,20 @@ class Lines(NamedTuple):
 
 def rows_between(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
     """The rows from `first` up to but without `end` of each span, with its `key` and their position `at`."""
-    wanted = (
-        spans.filter(pl.col("first") < pl.col("end"))
-        .select("key", at=pl.int_ranges("first", "end", dtype=pl.UInt32))
-        .explode("at")
-    )
-    return wanted.hstack(rows[wanted["at"]])
+    at, sizes = positions(spans["first"], spans["end"]), _sizes(spans["first"], spans["end"])
+    key = pl.Series("key", spans["key"].to_numpy().repeat(sizes))
+    return pl.DataFrame([key, at]).hstack(rows[at])
+
+
+def positions(first: pl.Series, end: pl.Series) -> pl.Series:
+    """Each `at` from `first` up to but without `end`, span by span."""
+    sizes = _sizes(first, end)
+    shifts = (first.fill_null(0).to_numpy() - (sizes.cumsum() - sizes)).astype(np.uint32)
+    return pl.Series("at", shifts.repeat(sizes) + np.arange(sizes.sum(), dtype=np.uint32))
+
+
+def _sizes(first: pl.Series, end: pl.Series) -> Array:
+    return np.nan_to_num(end.to_numpy().astype(float) - first.to_numpy()).clip(min=0).astype(np.int64)
 
 
 def merged(rows: pl.DataFrame, more: pl.DataFrame, order: pl.Series) -> pl.DataFrame:

@@ -1,16 +1,15 @@
 """What wrappers and tools say, as the loops need it. The comments of wrappers.toml explain its fields."""
 
 import re
-import tomllib
 from functools import cache, cached_property
-from importlib.resources import files
 from typing import NamedTuple
 
+from pipeline.data_files import folder_of, read_toml
 from pipeline.scan import loops
 from pipeline.scan.automata import Automaton, automaton
 from pipeline.scan.patterns import any_of
 
-DATA = tomllib.loads(files(__package__).joinpath("wrappers.toml").read_text(encoding="utf-8"))
+DATA = read_toml(folder_of(__package__) / "wrappers.toml")
 GARBLED = {
     garbled: sign
     for sign in DATA["garbled"]["signs"]

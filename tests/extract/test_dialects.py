@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import fields
 from pathlib import Path
 
@@ -21,10 +22,10 @@ LISTS = {dialect.tool: dialect.messages for dialect in DIALECTS} | {
 DOC = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text(encoding="utf-8")
 # The engine takes its dialects as it is imported.
 WITH_OVEN = """
-import sys
+import sys, tomllib
 from pipeline.dialects import loader
 
-oven = loader.parse_dialect("oven", "packager", sys.argv[1])
+oven = loader.parse_dialect("oven", "packager", tomllib.loads(sys.argv[1]))
 loader.DIALECTS.append(oven)
 loader.MESSAGES.extend(oven.messages)
 
@@ -80,7 +81,7 @@ def test_links_are_kept_for_every_wording_of_a_failed_search():
 )
 def test_a_mistake_is_refused_with_its_file(toml, complaint):
     with pytest.raises(DialectError, match=f"^packagers/oven.toml: {complaint}"):
-        parse_dialect("oven", "packager", toml)
+        parse_dialect("oven", "packager", tomllib.loads(toml))
 
 
 def test_the_packager_in_the_docs_gives_the_row_that_they_show():
