@@ -10,6 +10,7 @@ DEMO_SQL := $(BIN)/piplake sql --lake data/demo/lake
 
 demo: install
 	@echo "1. The sample: real pip runs. Their faults are planted, so the rates mean nothing."
+	@echo "   The first ingest after an install is slower: it compiles the scanner."
 	$(BIN)/piplake ingest data/sample --lake data/lake
 	$(SAMPLE_SQL) "FROM failure_rate_by_python"
 	$(SAMPLE_SQL) "FROM failure_rate_by_error_class LIMIT 10"

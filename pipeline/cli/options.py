@@ -13,7 +13,7 @@ Lake = Annotated[Path, typer.Option("--lake", envvar="PIPLAKE_LAKE", metavar="DI
 Archive = Annotated[str, typer.Option("--archive", metavar="NAME", help="The farm; build ids count within it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Workers = Annotated[
-    int | None, typer.Option("--workers", min=1, metavar="N", help="Cores to use. Default: all of them.")
+    int | None, typer.Option("--workers", min=1, metavar="N", help="Default: one for each core, as memory allows.")
 ]
 Rules = Annotated[
     Path | None, typer.Option("--rules", metavar="FILE", help="A TOML file of your own rules, which rank first.")

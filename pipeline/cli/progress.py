@@ -26,12 +26,13 @@ def file_progress(
 
 
 def _plain_lines(did: str, things: str) -> Callable[[int, int | None], None]:
-    due = 0.0
+    """The last line says that all are done, so that a log of the run does not look cut short."""
+    due, told = time.monotonic() + _SECONDS_BETWEEN_LINES, 0
 
     def report(read: int, total: int | None) -> None:
-        nonlocal due
-        if read and time.monotonic() >= due:
+        nonlocal due, told
+        if read and (time.monotonic() >= due or read == total != told):
             print(f"{did} {read:,}{f' of {total:,}' if total else ''} {things}", file=sys.stderr, flush=True)
-            due = time.monotonic() + _SECONDS_BETWEEN_LINES
+            due, told = time.monotonic() + _SECONDS_BETWEEN_LINES, read
 
     return report

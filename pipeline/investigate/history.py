@@ -7,7 +7,10 @@ from pipeline.investigate.lookup import archive_condition, in_time, release_cond
 from pipeline.investigate.versions import version_order
 from pipeline.query.results import text_table
 from pipeline.query.rows import OpenLake, Row
-from pipeline.terminal import counted
+from pipeline.terminal import counted, screen_width
+
+_WIDE_ENOUGH_FOR_TIMES = 100
+_DAY = len("2026-03-15")
 
 
 def history(lake: OpenLake, package: str, archive: str | None = None) -> list[Row]:
@@ -29,7 +32,7 @@ def as_text(builds: list[Row]) -> Iterator[str]:
             "release": build["version"] or "?",
             "python": build["python"] or "?",
             "platform": build["platform"],
-            "started": account.when(build),
+            "started": _started(build),
             "archive": build["archive"] if several_archives else None,
             "outcome": build["outcome"],
             "cause": _cause(build),
@@ -38,6 +41,12 @@ def as_text(builds: list[Row]) -> Iterator[str]:
         for build in sorted(builds, key=lambda build: (version_order(build["version"]), version_order(build["python"])))
     ]
     yield from text_table(rows)
+
+
+def _started(build: Row) -> str | None:
+    """On a narrow screen, the time of day would fold every row in two."""
+    when, width = account.when(build), screen_width()
+    return when[:_DAY] if when and width and width < _WIDE_ENOUGH_FOR_TIMES else when
 
 
 def _cause(build: Row) -> str | None:

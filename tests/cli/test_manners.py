@@ -3,6 +3,7 @@ import pty
 import re
 import shlex
 import subprocess
+from datetime import datetime
 
 import pytest
 import typer
@@ -12,6 +13,7 @@ from typer.testing import CliRunner
 from view_rows import PIPLAKE, failed, piplake, write_lake
 
 from pipeline.cli import app
+from pipeline.cli.progress import file_progress
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -87,7 +89,25 @@ def test_a_table_folds_its_cells_to_fit_the_screen(lake):
 
     whole = piplake("history", "demo", "--lake", lake, env=os.environ | {"COLUMNS": "80"}).stdout
     assert max(map(len, shown.splitlines())) <= 80 < max(map(len, whole.splitlines()))
-    assert sorted(shown.split()) == sorted(whole.split())
+    assert sorted(shown.split()) == sorted(whole.replace("12:00", "").split())
+
+
+def test_a_history_has_one_line_for_each_build_at_80_columns(lake):
+    began = datetime(2025, 3, 1, 15, 20)
+    write_lake(lake, [failed("demo==1.10", platform="linux_armv7l", started_at=began, build_id=16004548)])
+
+    shown = on_a_terminal("history", "demo", "--lake", lake, NO_COLOR="1")
+
+    assert shown.splitlines()[-1].split()[3:] == ["2025-03-01", "failure", "compile_error", "16004548"]
+    assert "2025-03-01 15:20" in piplake("history", "demo", "--lake", lake).stdout
+
+
+def test_progress_in_a_pipe_ends_with_the_total(capsys):
+    with file_progress() as progress:
+        for done in (0, 1, 2, 3, 3):
+            progress(done, 3)
+
+    assert capsys.readouterr().err == "read 3 of 3 files\n"
 
 
 def test_bash_completes_commands_and_options():
