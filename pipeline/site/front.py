@@ -24,8 +24,9 @@ _FIXES = f"""
 _INCIDENTS = """
     SELECT
         first_day, last_day, state, error_class, signatures, packages, failures, suspect, archive,
-        builder IS NOT NULL AS on_one_builder
+        builder IS NOT NULL AS on_one_builder, if(packages = 1, package, NULL) AS package
     FROM incidents
+    LEFT JOIN (SELECT log_id, run, package FROM builds) USING (log_id, run)
     WHERE state <> 'over'
     ORDER BY packages DESC, last_day DESC, archive, cause
 """

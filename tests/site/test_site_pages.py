@@ -140,6 +140,7 @@ def test_the_demo_s_site_agrees_with_the_views(tmp_path_factory, tmp_path):
     assert [(name, facts(tmp_path, name)["status"] in ("fails", "partly")) for name, _ in failing] == failing
     assert all(f"Python {python} {rate:.1%}" in front.text for python, rate in rates)
     assert "Pin setuptools<82" in front.text and "suspect: setuptools 82.0.0" in front.text
+    assert "tidewire, since 15 Mar 2026" in front.text
     assert front.tags.count("svg") > 10 and dead_links(tmp_path) == []
 
 
