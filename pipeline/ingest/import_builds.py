@@ -16,7 +16,7 @@ from pipeline.ingest.moving import LogMover
 from pipeline.ingest.rereading import UNDER_OTHER_VERDICT, under_new_verdicts
 from pipeline.lake.file_checks import FileChecks
 from pipeline.lake.layout import lake_path
-from pipeline.lake.tables import among, conform, is_in_sorted
+from pipeline.lake.tables import among, beside, conform, is_in_sorted
 from pipeline.lake.writer import Writer, open_writer
 from pipeline.schema import UNDATED
 from pipeline.sources.entries import S3_PREFIX
@@ -90,7 +90,7 @@ def _upsert(writer: Writer, archive: str, key: str, rows: pl.DataFrame, summary:
     rows = rows.unique(key, keep="last").sort(key).with_columns(archive=pl.lit(archive), month=month)
     rows = conform("farm_builds", rows)
     stored = writer.scan("farm_builds").filter(among(key, rows[key]), archive=archive).collect()
-    pairs = rows.join(stored, on=key, how="left", maintain_order="left")
+    pairs = beside(rows, stored, key)
     differs = (pl.col(name).ne_missing(pl.col(f"{name}_right")) for name in rows.columns if name != key)
     news = pairs.filter(pl.any_horizontal(differs)).select(rows.columns)
     outdated = stored.join(news, on=key, how="semi")

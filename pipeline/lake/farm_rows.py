@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pipeline.lake.tables import Tables, among, conform
+from pipeline.lake.tables import Tables, among, beside, conform
 from pipeline.schema import polars_schema
 
 LABEL_ENTRIES = pl.List(pl.Struct({"key": pl.String, "value": pl.String}))
@@ -21,7 +21,7 @@ def farm_rows_of(lake: Tables, logs: pl.DataFrame) -> pl.DataFrame:
     """Row for row, by their `farm_row`, or else their `archive` and `build_id`; all null where there is none."""
     key = ["archive", "build_id"]
     by_id = lake.scan("farm_builds").filter(among("build_id", logs["build_id"])).collect()
-    rows = logs.select(key).join(by_id, on=key, how="left", maintain_order="left").select(*_ROW)
+    rows = beside(logs.select(key), by_id, key).select(*_ROW)
     if logs["farm_row"].null_count() < logs.height:
         by_path = conform("farm_builds", logs["farm_row"].str.json_decode(pl.Struct(_ROW)).struct.unnest())
         rows = by_path.select(pl.when(pl.col("path").is_not_null()).then(name).otherwise(rows[name]) for name in _ROW)

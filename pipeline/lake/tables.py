@@ -81,6 +81,11 @@ def conform(table: str, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def beside(rows: pl.DataFrame, stored: pl.DataFrame, on: str | list[str]) -> pl.DataFrame:
+    """A left join, in order. Polars 2.2 panics if the right side has a Map column in several chunks."""
+    return rows.join(stored.rechunk(), on=on, how="left", maintain_order="left")
+
+
 def is_in_sorted(values: pl.Series, ascending: pl.Series) -> pl.Series:
     """As is_in, which would hash all of a long `ascending` again for each call."""
     if ascending.is_empty():

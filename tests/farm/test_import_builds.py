@@ -78,6 +78,19 @@ def test_a_later_export_adds_and_updates_and_deletes_nothing(farm_logs, lake, lo
     assert rows(lake, "builds", "build_id", "outcome", "error_class")[1] == (2, "success", None)
 
 
+def test_a_table_that_is_stored_in_several_files_is_loaded_again_and_meets_new_logs(logs, lake, load):
+    export = [row(number, built_at=f"2025-{1 + number // 100:02}-01 10:00:30") for number in range(1, 300)]
+    load(lake, *export)
+    put(logs / id_path(1), log(1))
+    put(logs / id_path(299), log(299))
+
+    again = load(lake, *export)
+    pipeline.ingest(logs, lake)
+
+    assert (again.added, again.changed) == (0, 0)
+    assert rows(lake, "builds", "build_id", "python") == [(1, "3.13"), (299, "3.13")]
+
+
 def test_another_farms_table_changes_no_build(farm_logs, lake, load):
     pipeline.ingest(farm_logs, lake)
 
