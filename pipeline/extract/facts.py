@@ -1,22 +1,29 @@
 """Finds the lines that carry facts. Where dialects share a wording, a line has a reading in each."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
 from pipeline.compiled_patterns import with_pattern
 from pipeline.dialects.loader import COMMON_MESSAGES, DEPTHS, ERROR, USUAL, WARNING, starting
-from pipeline.dialects.syntax import Dialect
-from pipeline.extract.messages import may_be, read_lines
+from pipeline.dialects.syntax import Dialect, Message
+from pipeline.extract.messages import may_be, read_lines, starting_like
 from pipeline.extract.unboxing import Unboxed
 from pipeline.scan.lines import Lines
 
 _IN_EVERY_LOG = [message for message in USUAL.messages if not message.stands_in] + COMMON_MESSAGES
 _STAND_INS = [message for message in USUAL.messages if message.stands_in]
-# It passes the lines that may carry a fact.
-_SIEVE = starting([ERROR, WARNING, *(message.pattern for message in _IN_EVERY_LOG)])
-# A wording that starts with `.*` would have every line read to its end. Without a level, one word must do for that.
-_SIEVE = _SIEVE.replace("|.* ", "|[^ ]* ")
-_DEEPER_SIEVE = starting([ERROR, WARNING, *(each.pattern for each in _IN_EVERY_LOG if each.indents != [0])])
+
+
+def _sieve(messages: Iterable[Message]) -> str:
+    # A wording that starts with `.*` would have every line read to its end. Without a level, one word must do for that.
+    return starting([ERROR, WARNING, *(message.pattern for message in messages)]).replace("|.* ", "|[^ ]* ")
+
+
+# These pass the lines that may carry a fact: at indent 0, and at any other.
+_TOP_SIEVE = _sieve(_IN_EVERY_LOG)
+_DEEPER_SIEVE = _sieve(message for message in _IN_EVERY_LOG if message.indents != [0])
 
 
 def find_facts(text: Unboxed) -> dict[int, list[pl.DataFrame]]:
@@ -39,13 +46,20 @@ def find_stand_ins(lines: Lines, spans: pl.DataFrame) -> pl.DataFrame | None:
 
 
 def _of_dialect(lines: Lines, dialect: Dialect, at: pl.Series) -> pl.DataFrame:
-    at = at.filter(may_be(lines.body["said"].gather(at), dialect.messages))
+    at = starting_like(lines, at, dialect.messages)
     return read_lines(lines, at, dialect.messages, dialect.nesting_indent).drop_nulls("wording")
 
 
 def _usual_and_common(lines: Lines) -> pl.DataFrame:
     body = lines.body
-    passed = (with_pattern(_SIEVE, body["said"].str.contains) | (body["line"] == 0)).to_numpy(writable=True)
-    deeper = pl.Series(np.flatnonzero(passed & (body["indent"] > 0).to_numpy()), dtype=pl.UInt32)
-    passed[deeper.to_numpy()] = with_pattern(_DEEPER_SIEVE, body["said"].gather(deeper).str.contains).to_numpy()
+    at_top = (body["indent"] == 0).to_numpy()
+    # The sieve for the commoner kind of line goes first, so that few are read twice.
+    if 2 * np.count_nonzero(at_top) > len(at_top):
+        for_all, for_others, others = _TOP_SIEVE, _DEEPER_SIEVE, ~at_top
+    else:
+        for_all, for_others, others = _DEEPER_SIEVE, _TOP_SIEVE, at_top
+    passed = with_pattern(for_all, body["said"].str.contains).to_numpy(writable=True)
+    again = np.flatnonzero(others & (passed if for_all is _TOP_SIEVE else ~passed))
+    passed[again] = with_pattern(for_others, body["said"].gather(again).str.contains).to_numpy()
+    passed |= body["line"].to_numpy() == 0
     return read_lines(lines, pl.Series(np.flatnonzero(passed), dtype=pl.UInt32), _IN_EVERY_LOG, USUAL.nesting_indent)

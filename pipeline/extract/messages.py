@@ -20,6 +20,7 @@ from pipeline.scan.text import first_four
 from pipeline.secrets import masked_series
 
 _LOWER_CASE = 0x20202020  # the bit of each byte by which ASCII's cases differ
+_SLICE_LINES = 200_000
 _NUMBERS = {id(message): number for number, message in enumerate(MESSAGES)}
 
 
@@ -81,6 +82,12 @@ def may_be(said: pl.Series, messages: Iterable[Message]) -> pl.Series:
     """Whether each line starts as one of the messages does, at whatever indent."""
     sieves = _sieves(tuple(message.pattern for message in messages))
     return reduce(or_, (with_pattern(sieve, said.str.contains) for sieve in sieves))
+
+
+def starting_like(lines: Lines, at: pl.Series, messages: list[Message]) -> pl.Series:
+    """Those of the lines that `may_be` one of the messages. In slices, to spare memory."""
+    slices = (at.slice(start, _SLICE_LINES) for start in range(0, len(at) or 1, _SLICE_LINES))
+    return pl.concat((some.filter(may_be(lines.body["said"][some], messages)) for some in slices), rechunk=True)
 
 
 def read_messages(texts: pl.Series, indents: pl.Series, messages: list[Message]) -> pl.DataFrame:

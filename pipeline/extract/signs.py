@@ -7,7 +7,7 @@ import polars as pl
 from pipeline.dialects.loader import DIALECTS
 from pipeline.dialects.syntax import Dialect
 from pipeline.extract.columns import log_spans
-from pipeline.extract.messages import may_be
+from pipeline.extract.messages import may_be, starting_like
 from pipeline.scan.lines import Lines, positions
 
 _SIGNS = [
@@ -23,9 +23,8 @@ def rows_by_dialect(lines: Lines) -> Iterator[tuple[Dialect, pl.Series]]:
     if not lines.logs["unwrapped"].any():
         return
     logs = log_spans(lines)
-    at = _rows_of(logs.filter(lines.logs["unwrapped"].gather(logs["log"])))
-    said = lines.body["said"] if len(at) == lines.body.height else lines.body["said"].gather(at)
-    rows = lines.body[at.filter(may_be(said, (message for _, signs in _SIGNS for message in signs)))]
+    at = _rows_of(logs.filter(lines.logs["unwrapped"]))
+    rows = lines.body[starting_like(lines, at, [message for _, signs in _SIGNS for message in signs])]
     texts = rows.group_by("said", "indent").agg(pl.col("log").unique())
     for dialect, signs in _SIGNS:
         shown = texts

@@ -46,9 +46,14 @@ def own_tracks(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame) 
 
 def shared_track(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame) -> pl.DataFrame:
     """FACTS, one for each line, with the `tool` that is speaking."""
-    *others, facts = readings
-    if not others and steps.is_empty():
-        return _with_prompts(facts).with_columns(tool=_USUAL)
+    if len(readings) == 1 and steps.is_empty():
+        return _with_prompts(readings[0]).with_columns(tool=_USUAL)
+    return _by_speaker(_without_passed_on_output(_with_prompts(_in_one_frame(lines, readings, steps))))
+
+
+def _in_one_frame(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame) -> pl.DataFrame:
+    """The readings, which are used up, with a start at each edge of a step."""
+    usual = readings.pop()
     # The lines that start and end an outer step are no tool's.
     taken = _AT.is_in(pl.concat([steps.filter(pl.col("title").is_not_null())["first"], steps["closed_at"]]).implode())
     failed = steps.filter(ended="error").select("log", at="closed_at").drop_nulls().unique()
@@ -56,10 +61,9 @@ def shared_track(lines: Lines, readings: list[pl.DataFrame], steps: pl.DataFrame
     last_words = read_lines(lines, failed["at"], [], None).with_columns(
         pl.col("event").fill_null("stopped"), top=False, verdict=pl.lit(None, Verdict)
     )
-    readings = [each.filter(~taken | (pl.col("line") == 0)) for each in readings]
-    more = pl.concat([_starts(lines, _edges(lines, steps)), last_words, *readings[:-1]])
-    facts = merged(more, readings[-1], pl.concat([more["at"], readings[-1]["at"]]))
-    return _by_speaker(_without_passed_on_output(_with_prompts(facts)))
+    stays = ~taken | (pl.col("line") == 0)
+    more = pl.concat([_starts(lines, _edges(lines, steps)), last_words, *(each.filter(stays) for each in readings)])
+    return merged(more, usual, pl.concat([more["at"], usual.select(pl.when(stays).then(_AT)).to_series()]))
 
 
 def _edges(lines: Lines, steps: pl.DataFrame) -> pl.DataFrame:
@@ -117,9 +121,10 @@ def _by_speaker(facts: pl.DataFrame) -> pl.DataFrame:
     own, usual_turn = _TOOL.eq_missing(pl.col("speaker")), pl.col("speaker") == USUAL.tool
     kept = own | _TOOL.is_null()
     has_level = (USUAL.tool == _TOOL) & has_event("error", "warning")
+    rows = facts.select("at", afresh=AFRESH, wanted=kept | has_level).with_row_index().filter("wanted")
+    rows = rows.filter(_AT.ne_missing(_AT.shift()) | (pl.col("afresh").shift() & ~pl.col("afresh")))
     return (
-        facts.filter(kept | has_level)
-        .filter(_AT.ne_missing(_AT.shift()) | (AFRESH.shift() & ~AFRESH))
+        facts[rows["index"]]
         .with_columns(
             pl.when(kept).then(
                 pl.col("wording", "verdict", "phase", "fails_in", "signs_off", "proves", "name", "project", "python")

@@ -157,7 +157,7 @@ class BatchReader:
         )
         ids = [
             fingerprint.log_id(archive, build_id, content) if is_log else None
-            for build_id, content, is_log in logs.select("build_id", "content_hash", status == "ingested").iter_rows()
+            for build_id, content, is_log in logs.select("build_id", "content_hash", status == "ingested").rows()
         ]
         unexplained = logs.filter(status == "not_a_log", pl.col("reason").is_null())["log"]
         reasons = pl.Series([why_not_a_log(self._starts[row]) for row in unexplained], dtype=pl.String)

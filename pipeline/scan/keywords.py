@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     |(?P<open>\((?:\?P?<[^>]+>|\?[a-zA-Z-]*:)?)
     |(?P<set>\[\^?+\]?+(?:{_ESCAPE}|\[:\^?\w+:\]|[^\[\]\\])*\])
     |(?P<repeat>[?*+]|\{{[^}}]*\}})\??
-    |(?P<words>[A-Za-z0-9 :,]{{2,}}(?![?*+{{]))
+    |(?P<words>[A-Za-z0-9 :,_/='"!%;@`-]{{2,}}(?![?*+{{]))
     |{_ESCAPE}|.""",
     re.VERBOSE | re.DOTALL,
 )
@@ -86,6 +86,8 @@ def _choice(parts: list[_Part]) -> _Part:
 
 
 def _sequence(parts: list[_Part]) -> _Part:
+    if len(parts) == 1 and not parts[0].exactly:
+        return parts[0]._replace(starts=_starts(parts))
     choices, run, unbroken = [], {""}, True
     for exactly, holds, _ in parts:
         choices += [run, holds]
@@ -93,7 +95,8 @@ def _sequence(parts: list[_Part]) -> _Part:
             run = {start + end for start in run for end in exactly}
         else:
             run, unbroken = exactly or {""}, False
-    best = max([*choices, run], key=lambda texts: (min(_shortest(texts), _LONG_ENOUGH), -len(texts)))
+    choices = [texts for texts in (*choices, run) if "" not in texts]
+    best = max(choices, default={""}, key=lambda texts: (min(_shortest(texts), _LONG_ENOUGH), -len(texts)))
     return _Part(run if unbroken else None, best, _starts(parts))
 
 

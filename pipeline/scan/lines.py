@@ -68,11 +68,15 @@ def positions(first: pl.Series, end: pl.Series) -> pl.Series:
     """Each `at` from `first` up to but without `end`, span by span."""
     sizes = _sizes(first, end)
     shifts = (first.fill_null(0).to_numpy() - (sizes.cumsum() - sizes)).astype(np.uint32)
-    return pl.Series("at", shifts.repeat(sizes) + np.arange(sizes.sum(), dtype=np.uint32))
+    at = shifts.repeat(sizes)
+    at += np.arange(len(at), dtype=np.uint32)
+    return pl.Series("at", at)
 
 
 def _sizes(first: pl.Series, end: pl.Series) -> Array:
-    return np.nan_to_num(end.to_numpy().astype(float) - first.to_numpy()).clip(min=0).astype(np.int64)
+    """0 for a span that is empty, or lacks an end."""
+    sizes: Array = np.nan_to_num(end.to_numpy().astype(float) - first.to_numpy()).clip(min=0).astype(np.int64)
+    return sizes
 
 
 def merged(rows: pl.DataFrame, more: pl.DataFrame, order: pl.Series) -> pl.DataFrame:
