@@ -106,13 +106,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("logs", nargs="?", type=Path, help="A folder of gzip logs. Default: grow data/sample.")
     parser.add_argument("--count", type=int, default=100_000, help="How many logs to grow.")
+    parser.add_argument("--wrapped", type=int, default=30_000, help="How many to grow as CI jobs and docker builds.")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        if not options.logs:
-            grow(scratch / "logs", options.count)
-        benchmark(options.logs or scratch / "logs", scratch, options.rounds)
+    if options.logs:
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark(options.logs, Path(folder), options.rounds)
+        return
+    for name, count, wrapped in ("Wrapped logs", options.wrapped, True), ("Clean --log files", options.count, False):
+        if count:
+            with tempfile.TemporaryDirectory() as folder:
+                grow(Path(folder, "logs"), count, wrapped=wrapped)
+                print(name, end=": ")
+                benchmark(Path(folder, "logs"), Path(folder), options.rounds)
 
 
 if __name__ == "__main__":

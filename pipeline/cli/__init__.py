@@ -1,5 +1,7 @@
 """The command line. Commands only parse and print, and import their work late, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import resource
@@ -83,6 +85,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # whatever locale cron has
     _spare_address_space()
+    _spare_the_collector()
     try:
         tidy_when_stopped(lambda: app(prog_name="piplake"))
     except (PiplakeError, OSError) as error:
@@ -95,6 +98,12 @@ def main() -> None:
         if is_bug(error):
             _fail(bug_report(error))
         raise
+
+
+def _spare_the_collector() -> None:
+    """Imports make many objects and little garbage. To walk them, also at the exit, took a fifth of a short command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _spare_address_space() -> None:

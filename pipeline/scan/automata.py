@@ -1,6 +1,8 @@
 """Turns patterns into tables, so that a loop can match them all at once with one look-up for each byte."""
 
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from re import _parser  # type: ignore[attr-defined]
@@ -16,6 +18,7 @@ Automaton = tuple[Array, Array, Array]
 
 _LINE_END = frozenset(b"\n")
 _ASCII, _NOT_ASCII = frozenset(range(128)) - _LINE_END, frozenset(range(128, 256))
+_IGNORE_CASE = int(re.IGNORECASE)
 _CATEGORIES = {"DIGIT": r"\d", "SPACE": r"\s", "WORD": r"\w"}
 
 
@@ -30,12 +33,14 @@ def automaton(patterns: Mapping[int, Iterable[str]]) -> Automaton:
     numbers = {state: number for number, state in enumerate(states)}
     moves = bytearray()
     for state in states:  # which grows meanwhile
-        row = np.zeros(256, np.uint16)
+        row = array("H", bytes(512))
         for taken, nodes in graph.ways_on(state):
             if (target := graph.reach(nodes)) not in numbers:
                 numbers[target] = len(states)
                 states.append(target)
-            row[list(taken)] = numbers[target]
+            number = numbers[target]
+            for byte in taken:
+                row[byte] = number
         moves += row.tobytes()
     table = np.frombuffer(moves, np.uint16).reshape(-1, 256)
     marks = np.array([sum({graph.marks.get(node, 0) for node in state}) for state in states], np.int64)
@@ -52,7 +57,7 @@ def _sieve(table: Array, marks: Array) -> Array:
     bits = np.where(marks > 0, 1, 2 << np.arange(len(table)) % 7).astype(np.uint16)
     bits[0] = 0
     sieve = bits[after_pair]
-    for state in np.unique(after_pair):
+    for state in set(table[table[1][table[1] > 0]].ravel().tolist()):
         sieve |= (table[table[state]].T > 0) * (bits[state] << 8)
     return np.ravel(sieve)
 
@@ -75,13 +80,19 @@ class _Graph:
         while waiting:
             if (node := waiting.pop()) not in found:
                 found.add(node)
-                waiting += [] if self._nodes[node][0] else self._nodes[node][1]
+                if not self._nodes[node][0]:
+                    waiting += self._nodes[node][1]
         return frozenset(found)
 
     def ways_on(self, state: frozenset[int]) -> list[tuple[frozenset[int], list[int]]]:
         """Sets of bytes that do not overlap, and the nodes to which each leads."""
-        ways: list[tuple[frozenset[int], list[int]]] = []
+        alike: dict[frozenset[int], list[int]] = defaultdict(list)
         for taken, after in (self._nodes[node] for node in state if self._nodes[node][0]):
+            alike[taken] += after
+        if len(alike) == 1 or all(len(taken) == 1 for taken in alike):
+            return list(alike.items())
+        ways: list[tuple[frozenset[int], list[int]]] = []
+        for taken, after in alike.items():
             new = taken.difference(*(old for old, _ in ways))
             split = (part for old, nodes in ways for part in ((old & taken, nodes + after), (old - taken, nodes)))
             ways = [way for way in (*split, (new, after)) if way[0]]
@@ -92,8 +103,11 @@ class _Graph:
         return len(self._nodes) - 1
 
     def _sequence(self, items: Any, after: int, flags: int) -> int:
-        for kind, value in reversed(items):
-            after = self._item(kind.name, value, after, flags)
+        for kind, value in reversed(list(items)):
+            if kind is _parser.LITERAL and value < 128 and not flags & _IGNORE_CASE:  # most are
+                after = self._node([after], frozenset([value]))
+            else:
+                after = self._item(kind.name, value, after, flags)
         return after
 
     def _item(self, kind: str, value: Any, after: int, flags: int) -> int:
@@ -132,7 +146,7 @@ class _Graph:
                 continue
             for code in range(value[0], value[1] + 1) if kind == _parser.RANGE else [value]:
                 if code < 128:
-                    taken |= {code, ord(chr(code).swapcase()) if flags & re.IGNORECASE else code}
+                    taken |= {code, ord(chr(code).swapcase()) if flags & _IGNORE_CASE else code}
                 else:
                     options.append(after)
                     for byte in reversed(chr(code).encode()):

@@ -14,12 +14,13 @@ _LONG_ENOUGH = 20
 _MOST_SPELLINGS = 12
 START_LENGTH = 4
 _ESCAPE = r"\\(?:[pPxuUb]\{[^}]*\}|[pP].|x..|u.{4}|U.{8}|.)"
+_ESCAPED_SIGN = r"\\[][().+*?|$]|\\x2[27]"
 _TOKEN = re.compile(
     rf"""(?P<flags>\(\?[a-zA-Z-]+\))
     |(?P<open>\((?:\?P?<[^>]+>|\?[a-zA-Z-]*:)?)
     |(?P<set>\[\^?+\]?+(?:{_ESCAPE}|\[:\^?\w+:\]|[^\[\]\\])*\])
     |(?P<repeat>[?*+]|\{{[^}}]*\}})\??
-    |(?P<words>[A-Za-z0-9 :,_/='"!%;@`-]{{2,}}(?![?*+{{]))
+    |(?P<words>(?:[A-Za-z0-9 :,_/='"!%;@`-]|{_ESCAPED_SIGN}){{2,}}(?![?*+{{]))
     |{_ESCAPE}|.""",
     re.VERBOSE | re.DOTALL,
 )
@@ -69,7 +70,7 @@ def _group(tokens: Iterator[re.Match[str]], folds_case: bool) -> list[_Part]:
         elif token["open"]:
             last = _group(tokens, folds_case)
         elif token["words"]:
-            last = [_one_of({token[0].lower()})]
+            last = [_literal(token[0])]
         else:
             last = [] if token["flags"] or token[0] == "|" else [_characters(token[0], folds_case)]
         options[-1] += last
@@ -86,8 +87,8 @@ def _choice(parts: list[_Part]) -> _Part:
 
 
 def _sequence(parts: list[_Part]) -> _Part:
-    if len(parts) == 1 and not parts[0].exactly:
-        return parts[0]._replace(starts=_starts(parts))
+    if len(parts) == 1:
+        return parts[0]
     choices, run, unbroken = [], {""}, True
     for exactly, holds, _ in parts:
         choices += [run, holds]
@@ -110,7 +111,12 @@ def _starts(parts: list[_Part]) -> set[str]:
 
 
 def _one_of(texts: set[str]) -> _Part:
-    return _Part(texts, texts, texts)
+    return _Part(texts, texts, {text[:START_LENGTH] for text in texts})
+
+
+@cache
+def _literal(words: str) -> _Part:
+    return _one_of({re.sub(_ESCAPED_SIGN, lambda sign: _character(sign[0]), words).lower()})
 
 
 def _repeated(part: _Part, count: str) -> _Part:

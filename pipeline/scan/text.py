@@ -2,6 +2,8 @@
 
 import weakref
 from collections import defaultdict
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -74,7 +76,9 @@ class Text:
         starts, ends = (np.ascontiguousarray(places, np.uint32) for places in (starts, ends))
         loops.write_views(self.data, starts, ends, views, views.view(np.uint8).ravel())
         buffers = [None, pa.py_buffer(views), pa.py_buffer(self.data).slice(0, ends.max(initial=0))]
-        return pl.Series(pa.Array.from_buffers(pa.string_view(), len(views), buffers))
+        array = pa.Array.from_buffers(pa.string_view(), len(views), buffers)
+        # Given the array itself, Polars would import pyarrow.compute.
+        return pl.Series(values=cast(Any, SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__)))
 
 
 def _grown(old: Array, length: int) -> Array:

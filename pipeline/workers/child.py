@@ -38,6 +38,7 @@ def main(preload: str, core: str | None = None) -> None:
         gc.disable()  # an import makes many objects and little garbage
         import_module(preload)  # while the parent is still starting
         gc.freeze()  # or each full collection walks all that was imported
+        gc.set_threshold(100_000)  # the first batch goes on importing
         gc.enable()
         while True:
             for outcome in outcomes(pickle.load(sys.stdin.buffer)):
