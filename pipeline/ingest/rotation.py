@@ -48,7 +48,11 @@ def _alike_at_the_start(lake: Tables, archive: str, files: FileChecks, new: pl.D
     starts = pl.concat(new.with_columns(start=pl.col("head_hashes").bin.head(n)) for n in fingerprint.HEAD_HASH_SIZES)
     starts = starts.unique(["row", "start"])
     old = logs.filter(pl.col("head_hashes").is_in(starts["start"].implode()), pl.col("unpacked_size") > 0).collect()
-    old = old.remove(pl.col("content_hash").is_in(new["content_hash"].implode()) | files.are_as_seen(old))
+    # After an upgrade, `new` holds the old rows themselves. Only a later file shows that a log has merely moved.
+    seen_again = new.group_by("content_hash").agg(seen_again=pl.max("ingest_id"))
+    moved = old.join(seen_again, on="content_hash").filter(pl.col("seen_again") > pl.col("ingest_id"))
+    old = old.join(moved, on="log_id", how="anti")
+    old = old.remove(files.are_as_seen(old))
     old = old.remove(files.hold_their_logs(old)).with_columns(start="head_hashes")
     return starts.join(old, on="start", suffix="_old").filter(
         pl.col("unpacked_size") > pl.col("unpacked_size_old"),

@@ -3,6 +3,7 @@
 import gzip
 import shutil
 
+import polars as pl
 import pytest
 from archives import contents, log, put, rows, table, tarred, undated
 
@@ -51,6 +52,22 @@ def test_nights_of_logrotate_shift_every_file(logs, lake, form):
     ingest(logs, lake)
 
     assert packages(lake) == [f"pkg{number}" for number in range(2, 10)]
+
+
+def test_a_rotation_that_older_rules_counted_twice_is_mended(logs, lake, monkeypatch):
+    put(logs / "pip.log", log(1))
+    ingest(logs, lake)
+    put(logs / "pip.log.1.gz", log(1) + log(2), "gzip")
+    put(logs / "pip.log", log(3, "2025-03-02"))
+    with monkeypatch.context() as older:
+        older.setattr("pipeline.ingest.rotation._alike_at_the_start", lambda *_: pl.DataFrame())
+        ingest(logs, lake)
+    assert packages(lake) == ["pkg1", "pkg1", "pkg2", "pkg3"]
+    monkeypatch.setattr("pipeline.lake.old_formats.was_judged_by_older_rules", lambda: pl.lit(True))
+
+    ingest(logs, lake)
+
+    assert packages(lake) == ["pkg1", "pkg2", "pkg3"]
 
 
 def test_a_log_that_starts_like_one_that_is_still_there_is_another(logs, lake):
