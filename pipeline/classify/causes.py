@@ -35,6 +35,9 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
     hits = hits.filter(~survived | (_TIER != Tier.HINT), ~_KEY.is_in(spans.drop_nulls("stated")["key"].implode()))
+    # That tests or a check of the files failed says more than a guess at their words.
+    judged = spans.filter(pl.col("otherwise").is_in(["test_failure", "artifact_rejected"]))
+    hits = hits.remove((pl.col("confidence") == "low") & _KEY.is_in(judged["key"].implode()))
     best = _best(hits)
     best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))

@@ -16,7 +16,7 @@ from pipeline.scan.keywords import keywords
 from pipeline.scan.patterns import capturing_only, group_names
 
 # Raise it when a change to the code in classify/ can give a log another row: reclassify then reads old logs again.
-ENGINE_VERSION = 5
+ENGINE_VERSION = 6
 
 _COLUMNS = {
     "rule_id": pl.String,

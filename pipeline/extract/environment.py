@@ -21,7 +21,7 @@ from pipeline.scan.patterns import any_of, ascii_classes
 
 _IN_LINKS = COMMON["python_in_links"]
 _IN_TEXT = [(place["source"], place["pattern"]) for place in COMMON["python"]]
-_SET_UP = any_of(COMMON["python_set_up"])
+_SET_UP, _INSTALLED = any_of(COMMON["python_set_up"]), any_of(COMMON["python_installed"])
 _TAIL_LINES = 12
 _PLATFORM = ascii_classes(r"build[/\\](?:bdist|lib|temp)\.(linux-\w+|win32|win-\w+|macosx-[\d.]+-\w+)")
 _BACKENDS = COMMON["backends"]
@@ -67,19 +67,22 @@ def pythons(lines: Lines, facts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFra
 
 
 def _from_the_log(lines: Lines, runs: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
-    """The Python that was last set up before each run ended, or else the only one that the log's other runs show."""
+    """The Python last set up before each run ended, else the only one of the log's runs, else the last installed."""
     spans = runs.group_by("log").agg(pl.max("end")).join(log_spans(lines).drop("end"), on="log")
     said = lines.between(spans.filter(pl.lit(lines.logs["unwrapped"]).gather("log")).with_columns(key="log"))
-    said = said.filter(with_pattern(ascii_classes(_SET_UP), said["said"].str.contains))
-    set_up = _pythons_in(said.select(key="at", text="said"), _SET_UP, "output").select("python", at="key")
-    set_up = set_up.with_columns(said["log"]).sort("at")
+    said = said.filter(with_pattern(ascii_classes(f"{_SET_UP}|{_INSTALLED}"), said["said"].str.contains))
+    shown = said.select("log", "at", text="said").select(
+        "log", "at", python=_python_in(_SET_UP), installed=_python_in(_INSTALLED)
+    )
+    set_up = shown.sort("at").with_columns(pl.col("python", "installed").forward_fill().over("log"))
     shared = known.group_by("log").agg(shared=pl.col("python").unique()).filter(pl.col("shared").list.len() == 1)
     # What follows a run's last word prepares the next.
     last = runs.select("key", "log", at=pl.col("said_end") - 1).sort("at")
     return (
         last.join_asof(set_up, on="at", by="log", check_sortedness=False)
         .join(shared, on="log", how="left")
-        .select("key", python=pl.coalesce("python", pl.col("shared").list.first()), python_source=pl.lit("output"))
+        .with_columns(pl.col("shared").list.first())
+        .select("key", python=pl.coalesce("python", "shared", "installed"), python_source=pl.lit("output"))
         .drop_nulls()
     )
 

@@ -102,6 +102,19 @@ ROWS = {
         "Obtaining file:///src\n  Preparing metadata (setup.py) ... done\n[notice] To update, run: pip ...\n",
         [(None, "success", None)],
     ),
+    "a requirement of a requirement is not the project": (
+        "Collecting git+https://index.example/demo\nCollecting a (from demo==1.0)\nCollecting b (from a->demo==1.0)\n"
+        "Installing collected packages: b, a, demo\nSuccessfully installed a-1 b-1 demo-1.0\n",
+        [SUCCESS],
+    ),
+    "only pip's folder names the package": (
+        BOX.format(
+            'File "/tmp/pip-install-x/demo_'
+            + "0a" * 16
+            + "/gen.py\", line 1, in a\n        a()\n^^^\n      KeyError: 'a'"
+        ),
+        [failure("demo", "setup_error")],
+    ),
     "uv lock": ("Resolved 12 packages in 5ms\n", [(None, "success", None)]),
     "uv sync, cut short": ("Resolved 12 packages in 5ms\nDownloading demo (12MiB)\n", [(None, "incomplete", None)]),
     "uv builds one project and fails the next": (
@@ -120,6 +133,11 @@ PYTHONS = {
     "==> Using Python version 3.11.9 (default)\n" + INSTALLED + "Python 2.7.18\n": "3.11",
     "Python 3.9.18\n" + INSTALLED.replace(".tar.gz", "-cp312-cp312-win_amd64.whl"): "3.12",
     INSTALLED.replace(".tar.gz", "-cp37-abi3-win_amd64.whl"): None,
+    "[setup] python=C:\\Python313\\python.exe\n" + INSTALLED: "3.13",
+    "[ok] Python 3.10.12 found\n" + INSTALLED: "3.10",
+    INSTALLED + "platform linux -- Python 3.11.9, pytest-8.3.2\n": "3.11",
+    "Setting up python3.12 (3.12.3-1) ...\n" + INSTALLED: "3.12",
+    "Using Docker executor with image python:3.9 ...\nSetting up python3.12 (3.12.3-1) ...\n" + INSTALLED: "3.9",
     "demo needs Python 3.8 or later\n" + INSTALLED: None,
 }
 

@@ -384,6 +384,24 @@ CASES = {
         f"building {drv('python3-3.13.12-env')}...\n{NO_HEADER}",
         ["build None None failure build_wheel missing_header"],
     ),
+    "a guess at the words of tests yields to their stage": (
+        mock("python-demo", rpm("check", "The fixtures are no longer shipped\n", fails=True)),
+        ["rpmbuild demo 1.0 failure test test_failure"],
+    ),
+    "a solver's account of Python is no refusal of it": (
+        ">>> py3-demo: Analyzing dependencies...\nERROR: unable to select packages:\n  python3-3.12.3-r1:\n"
+        "    breaks: py3-six-1.0-r0[python3~3.11]\n>>> ERROR: py3-demo: builddeps failed\n",
+        ["abuild demo None failure build_dependencies dependency_unresolved"],
+    ),
+    "pbuilder finds no requirement": (
+        "I: Copying source file\nI: copying [python-demo_1.0-2.dsc]\nI: Installing the build-deps\n"
+        "E: pbuilder-satisfydepends failed.\n",
+        ["pbuilder demo 1.0 failure build_dependencies dependency_unresolved"],
+    ),
+    "maturin on its own": (
+        "🔗 Found pyo3 bindings\nerror[E0425]: cannot find value `a` in this scope\n💥 maturin failed\n",
+        ["maturin None None failure build_wheel rust_error"],
+    ),
     "a check that passes is no build": ("Checking dist/demo-1.0.tar.gz: PASSED\n", []),
     "delocate refuses the wheel that was built": (
         f"{BUILT}Fixing: dist/demo-1.0-py3-none-any.whl\nTraceback (most recent call last):\n"
