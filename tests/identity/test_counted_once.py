@@ -9,6 +9,7 @@ from archives import contents, log, put, rows, table, tarred, undated
 
 import pipeline
 from pipeline.identity.places import Place, PlaceIndex
+from pipeline.ingest import rotation
 from pipeline.lake.verify import verify
 
 DAYS = [f"2025-03-0{day}" for day in range(1, 6)]
@@ -60,7 +61,7 @@ def test_a_rotation_that_older_rules_counted_twice_is_mended(logs, lake, monkeyp
     put(logs / "pip.log.1.gz", log(1) + log(2), "gzip")
     put(logs / "pip.log", log(3, "2025-03-02"))
     with monkeypatch.context() as older:
-        older.setattr("pipeline.ingest.rotation._alike_at_the_start", lambda *_: pl.DataFrame())
+        older.setattr(rotation, "_alike_at_the_start", lambda *_: pl.DataFrame())
         ingest(logs, lake)
     assert packages(lake) == ["pkg1", "pkg1", "pkg2", "pkg3"]
     monkeypatch.setattr("pipeline.lake.old_formats.was_judged_by_older_rules", lambda: pl.lit(True))
