@@ -43,17 +43,24 @@ def unboxed(lines: Lines) -> Unboxed:
 
 
 def _with_rows(lines: Lines, at: pl.Series, rows: pl.DataFrame) -> Lines:
-    body = lines.body
-    if body[at].equals(rows):
+    differs = (lines.body["said"][at] != rows["said"]) | (lines.body["indent"][at] != rows["indent"])
+    if not differs.any():
         return lines
-    changed = (body[name].clone().scatter(at, rows[name]) for name in ("said", "indent"))
-    return lines._replace(body=body.with_columns(changed))
+    return lines._replace(body=_scattered(lines.body, at.filter(differs), rows.filter(differs)))
+
+
+def _scattered(rows: pl.DataFrame, at: pl.Series, new: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(rows[name].clone().scatter(at, new[name]) for name in ("said", "indent"))
 
 
 def _without_margins(rows: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
     """The same rows of the body. A wrapped line is whole in its first row, and its other rows are empty."""
-    bare = _SAID.str.replace(starting([dialect.margin]) + " *", "") if dialect.margin else _SAID
-    plain = rows.with_columns(said=bare, indent=_INDENT + (_SAID.str.len_chars() - bare.str.len_chars()).cast(pl.Int32))
+    plain = rows
+    # Replacing copies the text, so only the lines that have a margin go through it.
+    if dialect.margin and len(at := rows["said"].str.contains(margin := starting([dialect.margin])).arg_true()):
+        bare = _SAID.str.replace(margin + " *", "")
+        taken = (_SAID.str.len_chars() - bare.str.len_chars()).cast(pl.Int32)
+        plain = _scattered(rows, at, rows[at].with_columns(said=bare, indent=_INDENT + taken))
     return _joined(rows, plain, dialect.wrapping, dialect.margin) if dialect.wrapping else plain
 
 

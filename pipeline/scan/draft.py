@@ -21,6 +21,7 @@ MOST_LINES, MOST_TEXT = 1_000_000, 256 << 20
 _KEPT_AT_EACH_END = 5_000
 # Of a line that fills a whole piece, so much is held at each end.
 _LONGEST_HELD = 1 << 20
+_DECODED_AT_ONCE = 1 << 18
 _LF = ord("\n")
 
 
@@ -86,15 +87,16 @@ class Draft:
 
     def _split_pieces(self, content: bytes) -> None:
         self.text.reserve(self.end + min(len(content), MOST_TEXT), self.end)
-        pieces, number, self.is_plain = [np.empty((0, len(loops.ROW)), np.int64)], 1, True
+        # It grows in place, where joining arrays would hold each row twice.
+        rows, number, self.is_plain = array("q"), 1, True
         for piece in _pieces(content):
             start = self.end
             self.rows, number, is_plain = self._split(piece, start, number)
             if number > MOST_LINES or self.end - self.start > MOST_TEXT:
                 self._thin(start)
-            pieces.append(self.rows.copy())
+            rows.frombytes(self.rows.tobytes())
             self.is_plain &= is_plain
-        self.rows = np.concatenate(pieces)
+        self.rows = np.frombuffer(rows, np.int64).reshape(-1, len(loops.ROW))
 
     def _thin(self, start: int) -> None:
         """Keep the first and last of all lines, and of each telling kind."""
@@ -119,12 +121,19 @@ def _is_utf_8(content: bytes) -> bool:
 
 def _pieces(content: bytes) -> Iterator[bytes]:
     """Runs of whole lines in UTF-8, without the last newline of each. A BOM may name another encoding."""
-    chunks = (bytes(content[start : start + PIECE_BYTES]) for start in range(0, len(content), PIECE_BYTES))
-    rest = ""
+    # Python may take four bytes for each character, so only a little is text at a time.
+    step = min(PIECE_BYTES, _DECODED_AT_ONCE)
+    chunks = (bytes(content[start : start + step]) for start in range(0, len(content), step))
+    held, new = bytearray(), 0
     for text in webencodings.iter_decode(chunks, "utf-8")[0]:
-        rest = rest[:_LONGEST_HELD] + rest[_LONGEST_HELD:][-_LONGEST_HELD:]
-        whole, newline, rest = (rest + text).rpartition("\n")
-        if newline:
-            yield whole.encode()
-    if rest:
-        yield rest.encode()
+        held += (encoded := text.encode())
+        if (new := new + len(encoded)) < PIECE_BYTES:
+            continue
+        if (end := held.rfind(b"\n")) >= 0:
+            yield bytes(held[:end])
+        held, new = held[end + 1 :], 0
+        if len(held) > 2 * _LONGEST_HELD:
+            ends = held[:_LONGEST_HELD], held[-_LONGEST_HELD:]
+            held = bytearray("".join(part.decode(errors="ignore") for part in ends).encode())
+    if held:
+        yield bytes(held.removesuffix(b"\n"))
