@@ -1,4 +1,4 @@
-"""Against a real server: `.ci/s3-server` starts one, and PIPLAKE_TEST_S3 gives its address."""
+"""Against a real server: `.ci/with_s3.py` starts one, and PIPLAKE_TEST_S3 gives its address."""
 
 import os
 import secrets
@@ -20,7 +20,7 @@ SETTINGS = {
     "AWS_SECRET_ACCESS_KEY": "for-tests-only",
 }
 
-pytestmark = pytest.mark.skipif(not ENDPOINT, reason="no S3 server: see .ci/s3-server, and set PIPLAKE_TEST_S3")
+pytestmark = pytest.mark.skipif(not ENDPOINT, reason="no S3 server: see .ci/with_s3.py, and set PIPLAKE_TEST_S3")
 
 
 class Bucket:
