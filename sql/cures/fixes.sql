@@ -35,7 +35,7 @@ actions AS (
         list_sort(list(DISTINCT concat_ws('==', package, version))) AS releases,
         max(_trusted(date)) AS last_seen,
         -- A blocker's own build shows best what it needs.
-        unnest(coalesce(any_value(root_failure), arg_max({'log_id': log_id, 'run': run}, (sequence, log_id, run))))
+        unnest(coalesce(max(root_failure), arg_max({'log_id': log_id, 'run': run}, (sequence, log_id, run))))
     FROM curable
     WHERE kind <> '' AND subject IS NOT NULL
     GROUP BY archive, kind, subject, wanted, system

@@ -30,10 +30,15 @@ chains AS (
     WHERE blocker IS NOT NULL AND circle IS NULL AND len(chain) < 100
 ),
 ends AS (
-    SELECT archive, requirement, arg_max(coalesce(circle, chain[-1]), len(chain)) AS package
+    SELECT
+        archive, requirement,
+        arg_max(coalesce(circle, chain[-1]), len(chain)) AS package,
+        arg_max(chain[-2], len(chain)) AS last_link
     FROM chains
     GROUP BY archive, requirement
 )
-SELECT archive, requirement, package AS root, failure AS root_failure
+-- If the root has no failure of its own, that of the package which needs it is the one that names it.
+SELECT archive, requirement, package AS root, coalesce(failure, link_failure) AS root_failure
 FROM ends
-LEFT JOIN last_verdicts USING (archive, package);
+LEFT JOIN last_verdicts USING (archive, package)
+LEFT JOIN (SELECT archive, package AS last_link, failure AS link_failure FROM last_verdicts) USING (archive, last_link);

@@ -74,6 +74,15 @@ def test_a_recovery_says_what_changed_or_that_nothing_did():
     ]
 
 
+def test_the_sample_of_a_chain_names_its_end():
+    builds = [
+        failed("lib==1", "dependency_unresolved", failed_requirement="core", evidence="no core"),
+        failed("app==1", "dependency_unresolved", failed_requirement="lib", evidence="no lib", day=1),
+    ]
+
+    assert ask("SELECT subject, packages, evidence FROM fixes", builds) == [("core", 2, "no core")]
+
+
 def test_an_incident_is_new_then_goes_on_then_is_over_and_may_come_again():
     def day(number, failures):
         return batch(40, failures, "disk_full", "full", name=f"day{number}-", day=number)
