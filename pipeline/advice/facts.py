@@ -16,6 +16,9 @@ _PLAIN_WORD = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}")
 _AS_THEY_ARE = ("rule_id", "evidence", "confidence", "platform")
 _FIRST_WITH_BUILD_CONSTRAINT = (25, 3)
 _FIRST_WITH_PEP_517 = (19, 0)
+_WORDS_OF_AN_EARLY_PIP = (
+    r"Downloading/unpacking |Running setup\.py \(path:|output from command python setup\.py egg_info"
+)
 
 
 def facts_of(build: Build, suspect: str | None, newer: str | None) -> dict[str, str]:
@@ -31,7 +34,7 @@ def facts_of(build: Build, suspect: str | None, newer: str | None) -> dict[str, 
         "text": f"{facts['evidence']}\n{build.get('excerpt') or ''}",
         "distro": " ".join(labels[key] for key in system_labels() if labels.get(key)).lower(),
         "tool": build.get("tool") or "pip",
-        "pip": _age_of_pip(build.get("pip_version")),
+        "pip": _age_of_pip(build.get("pip_version"), build.get("excerpt") or ""),
         "release": package and version and f"{package}=={version}",
         # The package that is at fault: the build's own, or a requirement that blocks it.
         "culprit": requirement or package or "PACKAGE",
@@ -91,10 +94,10 @@ def _project(module: str) -> str:
     return known["project"] if known else _normalised(_plain(module))
 
 
-def _age_of_pip(version: str | None) -> str:
+def _age_of_pip(version: str | None, excerpt: str) -> str:
     found = re.match(r"([0-9]{1,4})\.([0-9]{1,4})", version or "")
     if not found:
-        return ""
+        return "unisolated" if re.search(_WORDS_OF_AN_EARLY_PIP, excerpt) else ""
     release = int(found[1]), int(found[2])
     return (
         "new" if release >= _FIRST_WITH_BUILD_CONSTRAINT else "old" if release >= _FIRST_WITH_PEP_517 else "unisolated"

@@ -3,7 +3,7 @@
 CREATE OR REPLACE VIEW fixes AS
 WITH advised AS MATERIALIZED (
     SELECT
-        log_id, run, kind, action, wanted, subject, tool, system, pip_version, backend, package, version, release, blocked
+        log_id, run, kind, action, wanted, subject, tool, system, distro, pip, backend, package, version, release, blocked
     FROM _advised()
     WHERE action NOT IN ('', 'newer')
 ),
@@ -43,11 +43,10 @@ actions AS (
 commands AS (
     SELECT
         log_id, run,
-        _command(action, wanted, tool, system, pip, package, version, release, blocked, with_backend, '') AS command
+        _command(action, wanted, tool, system, distro, pip, package, version, release, blocked, with_backend, '') AS command
     FROM (
         SELECT
             *,
-            _age_of_pip(pip_version) AS pip,
             _with_backend(wanted, coalesce(project, _normalised(backend))) AS with_backend
         FROM advised
         SEMI JOIN actions USING (log_id, run)

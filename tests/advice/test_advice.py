@@ -19,7 +19,13 @@ CASES = [
     (HEADER | {"system": "alpine"}, ["apk add libpq-dev"]),
     (HEADER | {"system": "fedora"}, ["dnf install libpq-devel"]),
     (HEADER | {"platform": "macosx_14_0_arm64"}, ["brew install libpq"]),
-    (HEADER | {"labels": {"distro": "Amazon-Linux2"}}, ["dnf install libpq-devel"]),
+    (HEADER | {"labels": {"distro": "Amazon-Linux2023"}}, ["dnf install libpq-devel"]),
+    (HEADER | {"labels": {"distro": "amazonlinux:2-py38"}}, ["yum install libpq-devel"]),
+    (MODULE | {"excerpt": "Downloading/unpacking demo"}, ["pip install pyyaml"]),
+    (
+        MODULE | {"subject": "setuptools", "excerpt": "The required version of setuptools (>=30) is not available,"},
+        ["python -m pip install --upgrade setuptools"],
+    ),
     (HEADER | {"labels": {"image": "python:3.12-alpine"}}, ["apk add libpq-dev"]),
     (HEADER | {"labels": {"os": "windows-2022", "team": "alpine"}}, []),
     (HEADER | {"excerpt": "gcc -O2 -Wp,-D_FORTIFY_SOURCE=2 -g -grecord-gcc-switches"}, ["dnf install libpq-devel"]),
@@ -71,7 +77,7 @@ def test_the_view_gives_the_commands_that_explain_does():
 
     in_view = dict(database(builds).sql("SELECT archive, command FROM fixes").fetchall())
 
-    countable = [build for build in builds if advise(build).action != "newer"]
+    countable = [build for build in builds if advise(build).action not in ("newer", "upgrade")]
     assert [in_view.get(build["archive"]) for build in countable] == [
         " && ".join(advise(build).commands) or None for build in countable
     ]

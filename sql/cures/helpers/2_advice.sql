@@ -6,12 +6,24 @@ CREATE OR REPLACE MACRO _normalised(name) AS lower(regexp_replace(name, '[-_.]+'
 
 CREATE OR REPLACE MACRO _yes(holds) AS CASE WHEN holds THEN 'yes' ELSE '' END;
 
+CREATE OR REPLACE MACRO _age_of_pip(version, excerpt) AS
+CASE
+    WHEN version IS NULL OR NOT regexp_matches(version, '^\d{1,4}\.\d') THEN if(
+        regexp_matches(excerpt, 'Downloading/unpacking |Running setup\.py \(path:|output from command python setup\.py egg_info'),
+        'unisolated', ''
+    )
+    WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 25003 THEN 'new'
+    WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 19000 THEN 'old'
+    ELSE 'unisolated'
+END;
+
 -- Every failure with its advice. The columns are the facts of advice/facts.py, and lake/advice_sql.py writes the
 -- expressions that start with a dollar sign from the same data files as that code reads.
 CREATE OR REPLACE MACRO _advised() AS TABLE
 WITH shown AS (
     SELECT
-        log_id, run, error_class, transient, pip_version,
+        log_id, run, error_class, transient,
+        _age_of_pip(pip_version, excerpt) AS pip,
         system AS shown_system,
         _distro(labels) AS distro,
         coalesce(rule_id, '') AS rule_id,
@@ -69,16 +81,10 @@ SELECT
 FROM cured;
 
 -- The commands for a row of _advised, on one line. Those that name a newer release cure no open failure, and are left out.
-CREATE OR REPLACE MACRO _command(action, wanted, tool, system, pip, package, version, release, blocked, with_backend, newer) AS
+CREATE OR REPLACE MACRO _command(
+    action, wanted, tool, system, distro, pip, package, version, release, blocked, with_backend, newer
+) AS
 CASE WHEN action NOT IN ('', 'newer') THEN nullif($command, '') END;
-
-CREATE OR REPLACE MACRO _age_of_pip(version) AS
-CASE
-    WHEN version IS NULL OR NOT regexp_matches(version, '^\d{1,4}\.\d') THEN ''
-    WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 25003 THEN 'new'
-    WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 19000 THEN 'old'
-    ELSE 'unisolated'
-END;
 
 CREATE OR REPLACE MACRO _with_backend(wanted, backend_project) AS
 concat_ws(
