@@ -17,7 +17,7 @@ _AS_THEY_ARE = ("rule_id", "evidence", "confidence", "platform")
 _FIRST_WITH_BUILD_CONSTRAINT = (25, 3)
 _FIRST_WITH_PEP_517 = (19, 0)
 _WORDS_OF_AN_EARLY_PIP = (
-    r"Downloading/unpacking |Running setup\.py \(path:|output from command python setup\.py egg_info"
+    r"Downloading/unpacking |setup\.py \(path:|[Cc]ommand .?python setup\.py egg_info|Storing \w+ log"
 )
 
 

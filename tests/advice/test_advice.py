@@ -21,6 +21,7 @@ CASES = [
     (HEADER | {"platform": "macosx_14_0_arm64"}, ["brew install libpq"]),
     (HEADER | {"labels": {"distro": "Amazon-Linux2023"}}, ["dnf install libpq-devel"]),
     (HEADER | {"labels": {"distro": "amazonlinux:2-py38"}}, ["yum install libpq-devel"]),
+    (MODULE | {"excerpt": 'Command "python setup.py egg_info" failed'}, ["pip install pyyaml"]),
     (MODULE | {"excerpt": "Downloading/unpacking demo"}, ["pip install pyyaml"]),
     (
         MODULE | {"subject": "setuptools", "excerpt": "The required version of setuptools (>=30) is not available,"},
@@ -132,6 +133,7 @@ def test_a_packager_s_user_is_sent_to_the_recipe(facts, says):
     ("error_class", "evidence", "says"),
     [
         ("network_error", "Cannot fetch index base URL http://index.example/simple/", "HTTPS"),
+        ("pip_crash", "RuntimeError: Python 3.5 or later is required", "too new"),
         ("unclassified", None, "went elsewhere"),
     ],
 )
