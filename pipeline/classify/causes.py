@@ -35,9 +35,10 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
 
     survived = _KEY.is_in(spans.filter("survived")["key"].implode())
     hits = hits.filter(~survived | (_TIER != Tier.HINT), ~_KEY.is_in(spans.drop_nulls("stated")["key"].implode()))
-    # That tests or a check of the files failed says more than a guess at their words.
+    # That tests or a check of the files failed says more than a guess at their words, and they are no build code.
     judged = spans.filter(pl.col("otherwise").is_in(["test_failure", "artifact_rejected"]))
-    hits = hits.remove((pl.col("confidence") == "low") & _KEY.is_in(judged["key"].implode()))
+    weak = (pl.col("confidence") == "low") | (pl.col("error_class") == "setup_error")
+    hits = hits.remove(weak & _KEY.is_in(judged["key"].implode()))
     best = _best(hits)
     best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))

@@ -115,6 +115,10 @@ ROWS = {
         ),
         [failure("demo", "setup_error")],
     ),
+    "a cluster's scheduler ends the job": (
+        FETCHED + "slurmstepd: error: *** JOB 12 ON n1 CANCELLED AT 2025-01-01T10:00:00 DUE TO TIME LIMIT ***\n",
+        [failure("demo", "timeout")],
+    ),
     "uv lock": ("Resolved 12 packages in 5ms\n", [(None, "success", None)]),
     "uv sync, cut short": ("Resolved 12 packages in 5ms\nDownloading demo (12MiB)\n", [(None, "incomplete", None)]),
     "uv builds one project and fails the next": (

@@ -388,6 +388,13 @@ CASES = {
         mock("python-demo", rpm("check", "The fixtures are no longer shipped\n", fails=True)),
         ["rpmbuild demo 1.0 failure test test_failure"],
     ),
+    "an exception in the tests is not one in build code": (
+        mock(
+            "python-demo",
+            rpm("check", NO_MODULE.replace("ModuleNotFoundError: No module named", "NameError:"), fails=True),
+        ),
+        ["rpmbuild demo 1.0 failure test test_failure"],
+    ),
     "a solver's account of Python is no refusal of it": (
         ">>> py3-demo: Analyzing dependencies...\nERROR: unable to select packages:\n  python3-3.12.3-r1:\n"
         "    breaks: py3-six-1.0-r0[python3~3.11]\n>>> ERROR: py3-demo: builddeps failed\n",
