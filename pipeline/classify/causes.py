@@ -38,7 +38,7 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
     # That tests or a check of the files failed says more than a guess at their words, and they are no build code.
     judged = spans.filter(pl.col("otherwise").is_in(["test_failure", "artifact_rejected"]))
     weak = (pl.col("confidence") == "low") | (pl.col("error_class") == "setup_error")
-    hits = hits.remove(weak & _KEY.is_in(judged["key"].implode()))
+    hits = hits.remove(weak & ~pl.col("is_users") & _KEY.is_in(judged["key"].implode()))
     best = _best(hits)
     best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))

@@ -405,6 +405,7 @@ CASES = {
         "E: pbuilder-satisfydepends failed.\n",
         ["pbuilder demo 1.0 failure build_dependencies dependency_unresolved"],
     ),
+    "a tail of conda-build's success": ("TEST END: /b/demo-1.0-py312_0.conda\n", ["conda-build demo 1.0 success"]),
     "maturin on its own": (
         "🔗 Found pyo3 bindings\nerror[E0425]: cannot find value `a` in this scope\n💥 maturin failed\n",
         ["maturin None None failure build_wheel rust_error"],
