@@ -8,10 +8,11 @@ CREATE OR REPLACE MACRO _yes(holds) AS CASE WHEN holds THEN 'yes' ELSE '' END;
 
 CREATE OR REPLACE MACRO _age_of_pip(version, excerpt) AS
 CASE
-    WHEN version IS NULL OR NOT regexp_matches(version, '^\d{1,4}\.\d') THEN if(
-        regexp_matches(excerpt, 'Downloading/unpacking |setup\.py \(path:|[Cc]ommand .?python setup\.py egg_info|Storing \w+ log'),
-        'unisolated', ''
-    )
+    WHEN version IS NULL OR NOT regexp_matches(version, '^\d{1,4}\.\d') THEN CASE
+        WHEN regexp_matches(excerpt, 'Downloading/unpacking |setup\.py \(path:|[Cc]ommand .?python setup\.py egg_info|Storing \w+ log')
+            THEN 'unisolated'
+        ELSE ''
+    END
     WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 25003 THEN 'new'
     WHEN _python_order(regexp_extract(version, '^\d+\.\d{1,4}')) >= 19000 THEN 'old'
     ELSE 'unisolated'
