@@ -8,6 +8,7 @@ from pipeline.investigate import account
 from pipeline.investigate.lookup import archive_condition, brief_rows, whole_row
 from pipeline.investigate.show import acknowledgement, advice_for
 from pipeline.lake.literals import literal
+from pipeline.lake.views import script
 from pipeline.query.results import text_table
 from pipeline.query.rows import OpenLake, Row, matching
 from pipeline.terminal import counted
@@ -23,11 +24,12 @@ class Signature:
         self._lake, self._id = lake, signature
         lake.add_views()
         scope, own = archive_condition(archive), literal(signature)
-        incidents = lake.rows(f"FROM incidents WHERE {scope} AND list_contains(signatures, {own}) LIMIT 1")
+        judged = _as_check_sees_it(lake)
+        incidents = judged.rows(f"FROM incidents WHERE {scope} AND list_contains(signatures, {own}) LIMIT 1")
         self._incident = next(iter(incidents), None)
         if incident := self._incident:
             self._builds = brief_rows(
-                lake,
+                judged,
                 f"{matching(incident, 'archive')} AND signature IN ({', '.join(map(literal, incident['signatures']))}) "
                 f"AND date BETWEEN '{incident['first_day']}' AND '{incident['last_day']}'",
             )
@@ -87,6 +89,16 @@ def find_signature(lake: OpenLake, start: str, archive: str | None) -> Signature
             f"{start} is the start of several signatures, such as {' and '.join(names)}\nGive more of it."
         )
     return Signature(lake, names[0], archive) if names else None
+
+
+def _as_check_sees_it(lake: OpenLake) -> OpenLake:
+    """A build with no date has its file's day there, so the incident of any alert is found."""
+    judged = lake._replace(connection=lake.connection.cursor())
+    judged.connection.execute("SET enable_progress_bar = false")
+    judged.connection.execute("CREATE TEMP MACRO _archive() AS NULL::VARCHAR")
+    judged.connection.execute("CREATE TEMP MACRO _last_day() AS NULL::DATE")
+    judged.connection.execute(script("morning/scope"))
+    return judged
 
 
 def _cells(build: Row) -> dict[str, str | int | None]:

@@ -8,7 +8,7 @@ WITH failures AS (
     SELECT
         signature, date, count(*) AS failures, bool_and(farm_trouble) AS farm_trouble,
         bool_or(read.started_at <= acknowledged_at) AS was_seen
-    FROM _blamed()
+    FROM (SELECT * REPLACE (coalesce(date, file_date) AS date) FROM _blamed())
     JOIN (SELECT signature, acknowledged_at FROM acknowledgements WHERE until IS NULL) USING (signature)
     LEFT JOIN (SELECT ingest_id, started_at FROM ingests) AS read USING (ingest_id)
     WHERE outcome = 'failure' AND _trusted(date) IS NOT NULL
@@ -16,7 +16,8 @@ WITH failures AS (
 ),
 days AS (
     SELECT date, row_number() OVER (ORDER BY date) AS place
-    FROM (SELECT DISTINCT date FROM builds WHERE _trusted(date) IS NOT NULL)
+    FROM (SELECT DISTINCT _trusted(coalesce(date, file_date)) AS date FROM builds)
+    WHERE date IS NOT NULL
 ),
 -- The trouble that was meant is the last that the lake held at the time.
 meant AS (

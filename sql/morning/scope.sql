@@ -1,6 +1,6 @@
 -- Narrows a connection to one archive, and to what had been built by the end of one day; NULL narrows nothing.
 -- A temporary view hides the table of the same name, so every view then answers as it would have that morning.
--- The files of this folder are for check, metrics and report alone: connect() does not pay to bind them.
+-- The files of this folder are for check, metrics, report and show: connect() does not pay to bind them.
 CREATE TEMP MACRO _in_scope(archive, date) AS
 coalesce(archive = _archive(), true) AND coalesce(_trusted(date) <= _last_day(), true);
 

@@ -33,6 +33,8 @@ def test_a_build_with_no_date_is_judged_on_its_file_s_day(lake):
     assert "Newest build:  2025-03-01 12:00" in status.out
     for out in (check.out, status.out, ask(lake, "report", "--format", "text").out):
         assert "40 builds with no date" in " ".join(out.split()) and "file's day" in " ".join(out.split())
+    shown = json.loads(ask(lake, "show", "full", "--json").out)
+    assert (shown["state"], shown["first_day"]) == ("new", "2025-03-01")
     assert "piplake_day_undated_builds 40\n" in ask(lake, "metrics").out
     assert ask(lake, "sql", "--format", "tsv", "SELECT count(date) FROM builds").out == "200\n"
 
@@ -85,6 +87,8 @@ def test_an_acknowledged_full_disk_does_not_silence_the_next():
     assert spikes(7, 8, 10, 11) == spikes(7, 8) == []
     assert spikes(7, 11) == [11]
     assert database(nights(7), **tables).sql("SELECT expired FROM known_issues").fetchall() == [(True,)]
+    undated = [build | {"started_at": None, "date": None, "file_date": build["date"]} for build in nights(7)]
+    assert database(undated, **tables).sql("SELECT expired FROM known_issues").fetchall() == [(True,)]
 
 
 def test_an_end_date_in_the_past_is_refused(lake):
