@@ -33,7 +33,9 @@ GOES_ON = (
     r"|falling back|of file ignored|fall(?:s| )back to"
     r"|will be (?:disabled|skipped)|(?:support|speedups?) (?:is |are )?(?:disabled|not enabled))"
 )
-_NEW_STAGE = ascii_classes(rf"^(?:running \w+$|-- Build files have been written|Build targets in project: )|{GOES_ON}")
+_NEW_STAGE = ascii_classes(
+    rf"^(?:running \w+$|-- Build files have been written|Build targets in project: |Installed /\S+\.egg$)|{GOES_ON}"
+)
 _COMPILER = r"(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang|clang\+\+|gfortran)(?:-[\d.]+)? +-"
 _NEW_CLUSTER = _starting(r"Traceback \(most|building \x27|error: ", _COMPILER)
 _LAST_WORDS = 20
