@@ -5,7 +5,7 @@ import polars as pl
 from pipeline.classify.evidence import described
 from pipeline.classify.matching import find_hits, subject
 from pipeline.classify.rule_set import RuleSet
-from pipeline.classify.rule_syntax import CLASSES, Tier
+from pipeline.classify.rule_syntax import CLASSES, PLACES, Tier
 from pipeline.classify.search import with_release_links, without_other_indexes
 from pipeline.classify.window import GOES_ON, output_lines, structure
 from pipeline.scan.lines import Lines
@@ -39,6 +39,9 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
     judged = spans.filter(pl.col("otherwise").is_in(["test_failure", "artifact_rejected"]))
     weak = (pl.col("confidence") == "low") | (pl.col("error_class") == "setup_error")
     hits = hits.remove(weak & ~pl.col("is_users") & _KEY.is_in(judged["key"].implode()))
+    # One word is no guide where a recipe's own command failed, or a compiler.
+    known = pl.concat([spans.filter(otherwise="recipe_error")["key"], hits.filter(error_category="compilation")["key"]])
+    hits = hits.remove((pl.col("place") == PLACES["last_line"]) & ~pl.col("is_users") & _KEY.is_in(known.implode()))
     best = _best(hits)
     best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))

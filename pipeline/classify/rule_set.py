@@ -16,7 +16,7 @@ from pipeline.scan.keywords import keywords
 from pipeline.scan.patterns import capturing_only, group_names
 
 # Raise it when a change to the code in classify/ can give a log another row: reclassify then reads old logs again.
-ENGINE_VERSION = 6
+ENGINE_VERSION = 7
 
 _COLUMNS = {
     "rule_id": pl.String,
@@ -31,7 +31,7 @@ _COLUMNS = {
     "subject_form": pl.String,
     "own_package": pl.Boolean,
     "tier": pl.UInt8,
-    "place": pl.UInt8,
+    "place": pl.UInt16,
     "is_users": pl.Boolean,
     "confidence": pl.String,
     "transient": pl.Boolean,

@@ -26,7 +26,17 @@ class Tier(IntEnum):
 
 TIERS = {tier.name.lower(): tier.value for tier in Tier}
 # Where in a failed command's lines a rule may match: one bit each.
-_PLACES = ("any_line", "output_or_crash", "output", "crash", "exception", "last_words", "final_message", "tests")
+_PLACES = (
+    "any_line",
+    "output_or_crash",
+    "output",
+    "crash",
+    "exception",
+    "last_words",
+    "final_message",
+    "last_line",
+    "tests",
+)
 PLACES = {name: 1 << bit for bit, name in enumerate(_PLACES)}
 FARTHEST_CONTEXT = 200
 CONFIDENCES = ("high", "medium", "low")

@@ -70,7 +70,7 @@ def structure(lines: pl.DataFrame, spans: pl.DataFrame, *, keep_noise: bool) -> 
             pl.col("stage", "cluster").fill_null(0),
             spoken=False,
             message=without_level(_SAID),
-            places=pl.lit(PLACES["any_line"], pl.UInt8),
+            places=pl.lit(PLACES["any_line"], pl.UInt16),
         )
     )
     return pl.concat([window, noise.select(window.columns)]).sort("position")
@@ -138,9 +138,10 @@ def _placed(lines: pl.DataFrame) -> pl.DataFrame:
         "exception": output & pl.col("raised"),
         "last_words": output & last_words,
         "final_message": output & closing & is_final,
+        "last_line": output & closing & (to_the_end == 0),
         "tests": output & pl.col("testing"),
     }
-    bits = sum((inside.cast(pl.UInt8) * PLACES[name] for name, inside in lies_in.items()), pl.lit(1, pl.UInt8))
+    bits = sum((inside.cast(pl.UInt16) * PLACES[name] for name, inside in lies_in.items()), pl.lit(1, pl.UInt16))
     return lines.select(
         "key", "position", "at", "line", "stage", "cluster", "spoken", message=without_level(_SAID), places=bits
     )

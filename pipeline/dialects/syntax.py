@@ -143,6 +143,7 @@ class Dialect:
     closing_lines: list[str] = field(default_factory=list)
     last_lines: list[str] = field(default_factory=list)
     farewells: list[str] = field(default_factory=list)
+    fails_silently: bool = False
     landmarks: dict[str, list[str]] = field(default_factory=dict)
 
 

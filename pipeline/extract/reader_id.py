@@ -5,7 +5,7 @@ import xxhash
 from pipeline.data_files import folder_of, read_toml
 
 # Raise it when a change to the code in sources/, scan/ or extract/ can give a file other rows.
-READER_VERSION = 5
+READER_VERSION = 6
 _CHANGE_NO_ROW = ("examples", "counter_examples", "hint")
 
 

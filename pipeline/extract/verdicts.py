@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from pipeline.dialects.loader import DIALECTS, USUAL, starting
+from pipeline.dialects.loader import COMMON, DIALECTS, USUAL, expanded, starting
 from pipeline.extract.columns import (
+    LAST_OF_RUN,
     PROVES,
     has_event,
     has_role,
@@ -12,14 +13,19 @@ from pipeline.extract.columns import (
     is_one_of,
     joined,
     last_by,
+    of_dialects,
 )
 from pipeline.extract.frames import RUNS, Kind, Outcome, Verdict
 from pipeline.scan.lines import Lines
+from pipeline.scan.patterns import ascii_classes
 
 _KEY, _TOP, _OUTER, _OUTCOME = pl.col("key"), pl.col("top"), ~pl.col("nested"), pl.col("outcome")
 SUCCESS, FAILURE, INCOMPLETE = (pl.lit(name, Outcome) for name in ("success", "failure", "incomplete"))
 _KINDS = pl.Series([dialect.kind for dialect in DIALECTS], dtype=Kind)
 _FAREWELLS = pl.Series([starting(each.farewells) if each.farewells else None for each in DIALECTS], dtype=pl.String)
+_STOPPED, _REFUSED, _GOES_ON = (
+    ascii_classes(expanded(COMMON["last_line"][kind])) for kind in ("stopped", "refused", "unless")
+)
 # A builder's line and a blank one may follow the last stamp.
 _TAIL_LINES = 3
 
@@ -57,7 +63,8 @@ def list_runs(lines: Lines, facts: pl.DataFrame, depth: int) -> pl.DataFrame:
     is_last = pl.lit(lines.body["line"]).shift(-1).gather(pl.col("end") - 1).fill_null(0) == 0
     # Some tools say nothing when all went well, which shows only if another command follows.
     is_over = (pl.col("quiet") & ~is_last) | _KEY.is_in(_took_leave(lines, runs).implode())
-    outcome = pl.coalesce(_OUTCOME, pl.when(is_over).then(SUCCESS), INCOMPLETE)
+    broke_off = is_last & _KEY.is_in(_broke_off(runs, tail).implode())
+    outcome = pl.coalesce(_OUTCOME, pl.when(broke_off).then(FAILURE).when(is_over).then(SUCCESS), INCOMPLETE)
     kind = pl.lit(_KINDS).gather(pl.col("tool").to_physical())
     runs = runs.with_columns(
         pl.col("firm").fill_null(False),
@@ -106,6 +113,20 @@ def _took_leave(lines: Lines, runs: pl.DataFrame) -> pl.Series:
         return undecided["key"]
     last = lines.body[undecided["end"] - 1].hstack(undecided.select("key", "tool")).filter(pl.col("indent") <= 1)
     return last.filter(pl.col("said").str.contains(pl.lit(_FAREWELLS).gather(pl.col("tool").to_physical())))["key"]
+
+
+def _broke_off(runs: pl.DataFrame, tail: pl.DataFrame) -> pl.Series:
+    """The keys of the runs without a verdict that end in someone else's word that they are over."""
+    undecided = runs.filter(_OUTCOME.is_null())
+    if undecided.is_empty():
+        return undecided["key"]
+    said = pl.col("said")
+    tail = tail.filter(said != "", pl.col("line") > 0).join(
+        undecided.select("key", "tool"), on="key", maintain_order="left"
+    )
+    refused = LAST_OF_RUN & of_dialects(lambda dialect: dialect.fails_silently) & said.str.contains(_REFUSED)
+    over = (said.str.contains(_STOPPED) | refused) & ~said.str.contains(_GOES_ON)
+    return tail.filter(over, indent=0)["key"]
 
 
 def _cut(lines: Lines, runs: pl.DataFrame) -> pl.Series:

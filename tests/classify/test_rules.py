@@ -27,7 +27,7 @@ def test_each_pattern_has_an_example_and_a_keyword(rule):
     )
     for pattern in rule.patterns:
         assert lines.str.contains(rule.runnable(pattern)).any(), f"no example for {pattern}"
-        assert keywords(pattern) or rule.where == "exception", f"would run on every line: {pattern}"
+        assert keywords(pattern) or rule.where in ("exception", "last_line"), f"would run on every line: {pattern}"
 
 
 def test_each_rule_matches_its_examples_and_no_counter_example():

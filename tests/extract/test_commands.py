@@ -31,6 +31,7 @@ error: metadata-generation-failed
 """
 STEP = "  Getting requirements to build wheel ... error\n"
 NO_FILE = "error: [Errno 2] No such file or directory: '/tmp/pip-install-{}/demo/README'"
+GPEP517 = "2026-01-19 08:12:40,118 gpep517 INFO Building wheel via backend setuptools.build_meta\n"
 LOG_FILE = failed_build("a.c:1:10: fatal error: a.h: No such file or directory")
 
 
@@ -49,6 +50,24 @@ ROWS = {
     "a prompt parts an error from later work": (
         NOT_FOUND + "$ pip install demo\n" + FETCHED,
         [failure("gone", "release_not_found"), ("demo", "incomplete", None)],
+    ),
+    "a service of any make says that time ran out": (
+        FETCHED + "Build execution time has reached the maximum allowed.\n",
+        [failure("demo", "timeout")],
+    ),
+    "or that the job was cancelled": (FETCHED + "This job was cancelled.\n", [failure("demo", "terminated")]),
+    "a time limit that is only announced": (
+        FETCHED + "The job will be killed after 60 minutes\n",
+        [("demo", "incomplete", None)],
+    ),
+    "a stop after the verdict is another command's": (INSTALLED + "This job was cancelled.\n", [SUCCESS]),
+    "a silent tool ends on the package's refusal": (
+        GPEP517 + "demo runs only on Windows\n",
+        [failure(None, "platform_unsupported")],
+    ),
+    "a silent tool is cut off after a warning": (
+        GPEP517 + "warning: no files found matching '*.txt'\n",
+        [(None, "incomplete", None)],
     ),
     "printed twice": (broken(FETCHED, NO_FILE.format("k2v8")) * 2, [failure("demo", "missing_file")]),
     "tried twice": (

@@ -147,6 +147,10 @@ CASES = {
         mock("python-demo", rpm("build", SURVIVES + "+ grep -q a b\n", fails=True) + MOCK_RAISES),
         ["rpmbuild demo 1.0 failure build_wheel recipe_error"],
     ),
+    "a word in a recipe's last line is no guide": (
+        mock("python-demo", rpm("build", BUILT + "cannot stamp /usr/bin/demo\n", fails=True)),
+        ["rpmbuild demo 1.0 failure build_wheel recipe_error"],
+    ),
     "mock stops a build that takes too long": (
         mock("python-demo", rpm("build", BUILT))
         + "Executing(%check): /bin/sh -e /var/tmp/rpm-tmp.a1\n"
