@@ -135,6 +135,7 @@ def test_a_packager_s_user_is_sent_to_the_recipe(facts, says):
         ("network_error", "Cannot fetch index base URL http://index.example/simple/", "HTTPS"),
         ("pip_crash", "RuntimeError: Python 3.5 or later is required", "too new"),
         ("invalid_metadata", "ERROR: Invalid requirement: 'demo==>=1'", "in the command"),
+        ("compile_error", "error: command 'gcc' failed with exit status 1", "is installed"),
         ("unclassified", None, "went elsewhere"),
     ],
 )
