@@ -136,6 +136,11 @@ def test_a_packager_s_user_is_sent_to_the_recipe(facts, says):
         ("pip_crash", "RuntimeError: Python 3.5 or later is required", "too new"),
         ("invalid_metadata", "ERROR: Invalid requirement: 'demo==>=1'", "in the command"),
         ("compile_error", "error: command 'gcc' failed with exit status 1", "is installed"),
+        ("network_error", "[SSL: TLSV1_ALERT_PROTOCOL_VERSION] tlsv1 alert protocol version", "too old"),
+        ("network_error", "[SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed", "not trusted"),
+        ("not_a_project", "(A pyproject.toml was found, but editable mode currently requires a setup.py)", "21.3"),
+        ("import_error", "  import tests.tide\nImportError: No module named tide", "first part"),
+        ("missing_module", 'File "/c/envs/_test/lib/a.py"\nImportError: No module named nose', "tests require"),
         ("unclassified", None, "went elsewhere"),
     ],
 )
