@@ -39,10 +39,7 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
     judged = spans.filter(pl.col("otherwise").is_in(["test_failure", "artifact_rejected"]))
     weak = (pl.col("confidence") == "low") | (pl.col("error_class") == "setup_error")
     hits = hits.remove(weak & ~pl.col("is_users") & _KEY.is_in(judged["key"].implode()))
-    # One word is no guide where a recipe's own command failed, or a compiler.
-    known = pl.concat([spans.filter(otherwise="recipe_error")["key"], hits.filter(error_category="compilation")["key"]])
-    hits = hits.remove((pl.col("place") == PLACES["last_line"]) & ~pl.col("is_users") & _KEY.is_in(known.implode()))
-    best = _best(hits)
+    best = _best(_without_idle_guesses(hits, spans))
     best = best.with_columns(masked_series(best[name]) for name in ("message", "context_subject"))
     best = best.with_columns(subject=subject(best))
     causes = best.select(
@@ -53,6 +50,15 @@ def find_causes(lines: Lines, spans: pl.DataFrame, rules: RuleSet) -> pl.DataFra
     failures = pl.concat([causes.filter(~survived), _unclassified(window, unknown)], how="diagonal")
     survivals = causes.filter(survived).select("key", survived_class="error_class", survived_subject="subject")
     return pl.concat([described(failures.join(spans, on="key"), lines), survivals], how="diagonal")
+
+
+def _without_idle_guesses(hits: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
+    """One word is no guide where a compiler failed. Nor in a recipe's own commands, where no package refuses."""
+    in_recipe = _KEY.is_in(spans.filter(otherwise="recipe_error")["key"].implode())
+    compiled = _KEY.is_in(hits.filter(error_category="compilation")["key"].implode())
+    one_word = pl.col("place") == PLACES["last_line"]
+    refusal = (pl.col("error_class") == "refused_by_package") & (pl.col("confidence") == "low")
+    return hits.remove(~pl.col("is_users") & ((one_word & compiled) | ((one_word | refusal) & in_recipe)))
 
 
 def _best(hits: pl.DataFrame) -> pl.DataFrame:

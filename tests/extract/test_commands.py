@@ -69,6 +69,11 @@ ROWS = {
         GPEP517 + "warning: no files found matching '*.txt'\n",
         [(None, "incomplete", None)],
     ),
+    "pixi cannot read its manifest": (
+        "Error:   × missing field 'channels' in table\n   ╭─[/src/pixi.toml:1:1]\n 1 │ [workspace]\n",
+        [failure(None, "invalid_metadata")],
+    ),
+    "another program's error of that form": ("Error:   × missing field 'name'\n   ╭─[/src/book.toml:1:1]\n", []),
     "printed twice": (broken(FETCHED, NO_FILE.format("k2v8")) * 2, [failure("demo", "missing_file")]),
     "tried twice": (
         broken(FETCHED, NO_FILE.format("k2v8")) + broken(FETCHED, NO_FILE.format("x91b")),

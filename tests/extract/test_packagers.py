@@ -151,6 +151,15 @@ CASES = {
         mock("python-demo", rpm("build", BUILT + "cannot stamp /usr/bin/demo\n", fails=True)),
         ["rpmbuild demo 1.0 failure build_wheel recipe_error"],
     ),
+    "nor does a package refuse there": (
+        mock("python-demo", rpm("build", BUILT + "use a scratch folder instead\n", fails=True)),
+        ["rpmbuild demo 1.0 failure build_wheel recipe_error"],
+    ),
+    "a recipe for conda that asks for a backend is Python's": (
+        "Build variant: demo-1.0-hb0f4dca_0\n╭─ Running build for recipe: demo-1.0-hb0f4dca_0\n- setuptools\n"
+        "╭─ Running build script\n× error Script failed with status 1\n",
+        ["rattler-build demo 1.0 failure build_wheel recipe_error"],
+    ),
     "mock stops a build that takes too long": (
         mock("python-demo", rpm("build", BUILT))
         + "Executing(%check): /bin/sh -e /var/tmp/rpm-tmp.a1\n"
