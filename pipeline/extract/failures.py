@@ -79,8 +79,10 @@ def _after_what_was_survived(facts: pl.DataFrame) -> pl.DataFrame:
     names = is_request | (has_role("step") & is_one_of("names", "tried") & pl.col("name").is_not_null())
     # Files are installed together.
     installs = _TOP & is_one_of("fails_in", "install")
+    # And what is installed is out of the way.
+    installed = ~_NESTED & is_one_of("phase", "install") & _ENDED.eq_missing("done")
     facts = facts.with_columns(
-        own_name=latest((names | _FETCHES) & ~_NESTED, _PROJECT, _BEGINS | installs),
+        own_name=latest((names | _FETCHES) & ~_NESTED & ~installed, _PROJECT, _BEGINS | installs | installed),
         nested_name=latest((names | _SEARCHES) & _NESTED, _PROJECT, _BEGINS | (_STARTS & ~_NESTED)),
     )
     went_on = _BEGINS | (_TOP & is_request) | (~_NESTED & INSTALLS_REQUIREMENTS & (_ENDED == "done"))
