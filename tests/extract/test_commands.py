@@ -182,3 +182,17 @@ def test_each_command_gives_one_row(builds, log, name):
 
 def test_the_python_is_the_one_that_the_run_shows_or_else_the_last_set_up(builds):
     assert builds["python"].tail(len(PYTHONS)).to_list() == list(PYTHONS.values())
+
+
+def test_the_system_is_shown_by_tags_and_programs_and_not_by_the_names_of_other_files():
+    systems = {
+        "Downloading tide-1.0-cp312-cp312-win_amd64.whl": "windows",
+        "creating build/lib.macosx-14.0-arm64-cpython-312": "macos",
+        "RUN apk add gcc": "alpine",
+        "src/runtime/defs_darwin_amd64.go": None,
+        "config/macosx_audio.mak": None,
+        "install wininst-6.0.exe /usr/local/lib": None,
+    }
+    assert analysed(*(f"{line}\n{FETCHED}{DENIED}" for line in systems)).builds["system"].to_list() == [
+        *systems.values()
+    ]
