@@ -93,7 +93,9 @@ def with_names_from_output(lines: Lines, rows: pl.DataFrame, failures: pl.DataFr
         for pattern in map(ascii_classes, patterns):
             groups = lines.search(where, TEXT.str.extract_groups(pattern))
             found.append(groups.struct.unnest().with_columns(where["key"]))
-    names = pl.concat(found, how="diagonal").filter(pl.col("name") != "UNKNOWN").unique("key", keep="first")
+    # Placeholders: setuptools' own, and that in setuptools-scm's advice.
+    names = pl.concat(found, how="diagonal").filter(~pl.col("name").is_in(["UNKNOWN", "proj"]))
+    names = names.unique("key", keep="first")
     return rows.update(names.select("key", "version", package=normalised(pl.col("name"))), on="key")
 
 

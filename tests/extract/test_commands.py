@@ -74,6 +74,14 @@ ROWS = {
         [failure(None, "invalid_metadata")],
     ),
     "another program's error of that form": ("Error:   × missing field 'name'\n   ╭─[/src/book.toml:1:1]\n", []),
+    "a silent tool ends on Meson's last word": (
+        GPEP517 + '../meson.build:2:0: ERROR: Dependency "grid" not found\n\nA full log can be found at /b/log.txt\n',
+        [failure(None, "missing_library")],
+    ),
+    "or on CMake's": (
+        GPEP517 + "a.c:1:16: error: 'b' undeclared\n\n*** CMake build failed\n",
+        [failure(None, "compile_error")],
+    ),
     "printed twice": (broken(FETCHED, NO_FILE.format("k2v8")) * 2, [failure("demo", "missing_file")]),
     "tried twice": (
         broken(FETCHED, NO_FILE.format("k2v8")) + broken(FETCHED, NO_FILE.format("x91b")),
