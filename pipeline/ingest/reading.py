@@ -22,7 +22,7 @@ from pipeline.sources.contents import Bundle, Content, SetAside
 from pipeline.sources.entries import File
 
 # What bounds a worker's memory, apart from one giant log.
-_BATCH_BYTES = 160 << 20
+_BATCH_BYTES = 132 << 20
 _THINNED = "thinned for its size: past the first million lines, only the most telling are read"
 _AS_READ = ("path", "size", "mtime_ns", "status", "reason", "unpacked_size", "content_hash", "head_hashes")
 
