@@ -45,7 +45,7 @@ notebooks: $(VENV)/.notebooks data/demo/builds.csv
 	$(BIN)/jupyter lab notebooks
 
 benchmark: $(VENV)/.dev
-	status=0; for name in ingest scale grep commands views publish; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; for name in ingest scale reading grep commands views publish; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 fuzz: $(VENV)/.dev
 	$(BIN)/python tests/scan/fuzz.py
