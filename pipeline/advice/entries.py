@@ -2,13 +2,14 @@
 
 import csv
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
+from pipeline.data_files import folder_of, read_toml
+
 Entry = dict[str, Any]
+_FOLDER = folder_of(__package__)
 _SEARCHED = ("evidence", "text")
 
 
@@ -22,18 +23,18 @@ def first_fitting(kind: str, facts: Mapping[str, str]) -> Entry | None:
 
 @cache
 def entries(kind: str) -> list[Entry]:
-    return list(tomllib.loads(_text(f"{kind}s.toml"))[kind])
+    return list(read_toml(_FOLDER / f"{kind}s.toml")[kind])
 
 
 @cache
 def system_labels() -> list[str]:
-    return list(tomllib.loads(_text("systems.toml"))["labels"])
+    return list(read_toml(_FOLDER / "systems.toml")["labels"])
 
 
 @cache
 def rows(name: str, *key: str) -> dict[tuple[str, ...], dict[str, str]]:
     """Those of a CSV file, by the lower-cased values of the columns `key`."""
-    found = csv.DictReader(_text(f"{name}.csv").splitlines())
+    found = csv.DictReader((_FOLDER / f"{name}.csv").read_text(encoding="utf-8").splitlines())
     return {tuple(row[column].lower() for column in key): row for row in found}
 
 
@@ -49,7 +50,3 @@ def _fits(name: str, pattern: str, value: str) -> bool:
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
-
-
-def _text(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")

@@ -80,9 +80,9 @@ def key_in(rows: pl.DataFrame) -> pl.Expr:
     return _KEY.is_in(rows["key"].implode())
 
 
-def joined(rows: pl.DataFrame, *others: pl.DataFrame) -> pl.DataFrame:
+def joined(rows: pl.DataFrame, *others: pl.DataFrame, on: str = "key") -> pl.DataFrame:
     for other in others:
-        rows = rows.join(other, on="key", how="left", maintain_order="left")
+        rows = rows.join(other, on=on, how="left", maintain_order="left")
     return rows
 
 

@@ -42,8 +42,7 @@ def last_words(tree: Tree) -> pl.DataFrame:
     runs = tree.runs
     if runs.select((_KIND == "tool").all()).item():
         return last_by(runs, "log", "said_end")
-    packagers = runs.filter(kind="packager").select("depth", "first", end="said_end")
-    nested = inside(runs, packagers).filter(pl.col("outer_depth") < _DEPTH)
+    nested = _in_packagers(runs, tree)
     # What fails inside a packager that has said nothing is the last thing known.
     runs = runs.filter(~key_in(nested) | (_OUTCOME == "failure"))
     decided, own = pl.col("own_outcome") != "incomplete", ~key_in(nested)
@@ -57,12 +56,15 @@ def last_words(tree: Tree) -> pl.DataFrame:
     return last_by(runs, "log", rank, at, -_DEPTH.cast(pl.Int8)).drop("last_step")
 
 
+def _in_packagers(rows: pl.DataFrame, tree: Tree) -> pl.DataFrame:
+    packagers = tree.runs.filter(kind="packager").select("depth", "first", end="said_end")
+    return inside(rows, packagers).filter(pl.col("outer_depth") < _DEPTH)
+
+
 def _failed_steps(tree: Tree, jobs: pl.DataFrame) -> pl.DataFrame:
     """The innermost step in the first that failed. If no runner says, the one in which the job's last word lies."""
     steps = tree.steps.filter(kind="runner").drop_nulls("title").join(jobs.select("log", "last_at"), on="log")
-    packagers = tree.runs.filter(kind="packager").select("depth", "first", end="said_end")
-    nested = inside(steps, packagers).filter(pl.col("outer_depth") < _DEPTH)
-    steps = steps.join(nested, on=["key", "first"], how="anti")
+    steps = steps.join(_in_packagers(steps, tree), on=["key", "first"], how="anti")
     failed = steps.filter(pl.col("ended").eq_missing("error"))
     holds_last_word = pl.col("ended").is_null() & pl.col("last_at").is_between("first", "end", closed="right")
     steps = pl.concat([failed, steps.filter(holds_last_word).join(failed, on="log", how="anti")])

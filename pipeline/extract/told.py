@@ -3,7 +3,7 @@
 import polars as pl
 
 from pipeline.extract import environment
-from pipeline.extract.columns import key_in, last_by, log_spans
+from pipeline.extract.columns import joined, key_in, last_by, log_spans
 from pipeline.extract.frames import BUILDS, OWNERS, SPANS, Builds, Tree
 from pipeline.extract.jobs import last_words
 from pipeline.scan.lines import Lines
@@ -21,7 +21,7 @@ def as_the_farm_tells(lines: Lines, tree: Tree, builds: Builds, verdicts: pl.Dat
     ends = last_words(tree).select("log", job="outcome", job_end="said_end")
     last = last_by(own.filter(~pl.col("further")), "log", "first")
     last = last.select("log", last_outcome="outcome", last_first="first", last_end="said_end", last_key="key")
-    told = _by_log(told, ends, last)
+    told = joined(told, ends, last, on="log")
     blamed = _blamed(own, told)
     # The run that the row is about: the one that asked for the farm's package, failed, or came last.
     is_asked, agrees = pl.col("asked").eq_missing(_PACKAGE), pl.col("told") == _OUTCOME.cast(pl.String)
@@ -35,7 +35,7 @@ def as_the_farm_tells(lines: Lines, tree: Tree, builds: Builds, verdicts: pl.Dat
         pl.col("cut").any(),
         named=_PACKAGE.last(),
     )
-    rows = _by_log(told, shown).with_columns(
+    rows = joined(told, shown, on="log").with_columns(
         package=pl.coalesce(_PACKAGE, "named"),
         log_outcome=pl.coalesce(pl.when(pl.col("last_key").is_not_null()).then("job"), "last_outcome"),
         outcome_source=pl.lit("farm"),
@@ -57,7 +57,7 @@ def _blamed(own: pl.DataFrame, told: pl.DataFrame) -> pl.DataFrame:
 
     None does if the job got past it, and then failed in something else.
     """
-    own = _by_log(own, told.select("log", "job", "job_end", "last_outcome", "last_key", "last_end"))
+    own = joined(own, told.select("log", "job", "job_end", "last_outcome", "last_key", "last_end"), on="log")
     got_past = (
         (pl.col("last_outcome") == "success") & (pl.col("job") == "failure") & (pl.col("job_end") > pl.col("last_end"))
     )
@@ -80,7 +80,7 @@ def _spans(tree: Tree, spans: pl.DataFrame, rows: pl.DataFrame, blamed: pl.DataF
     steps = last_by(tree.steps.filter(ended="error"), "log", "first").select("log", step_first="first", step_end="end")
     after = pl.min_horizontal(pl.coalesce("last_end", "first"), "end")
     in_step = pl.col("step_end") > after
-    rest = _by_log(rows.join(blamed, on="log", how="anti"), steps).with_columns(was=pl.lit(None, pl.String))
+    rest = joined(rows.join(blamed, on="log", how="anti"), steps, on="log").with_columns(was=pl.lit(None, pl.String))
     rest = rest.with_columns(
         run_first="first",
         run_end="end",
@@ -90,9 +90,3 @@ def _spans(tree: Tree, spans: pl.DataFrame, rows: pl.DataFrame, blamed: pl.DataF
         stated=timeout,
     )
     return pl.concat([SPANS.of(of_builds), SPANS.filled(rest)])
-
-
-def _by_log(rows: pl.DataFrame, *others: pl.DataFrame) -> pl.DataFrame:
-    for other in others:
-        rows = rows.join(other, on="log", how="left", maintain_order="left")
-    return rows

@@ -1,21 +1,21 @@
 """The data files of advice/ as SQL, so that the views advise as explain does, also where piplake is not installed."""
 
 import csv
-import tomllib
 from collections.abc import Callable
-from importlib import resources
 from string import Formatter
 from typing import Any
 
+from pipeline.data_files import folder_of, read_toml
 from pipeline.lake.literals import literal
 
 Entry = dict[str, Any]
+_FOLDER = folder_of("pipeline") / "advice"
 _SEARCHED = ("evidence", "text")
 
 
 def macros() -> list[str]:
     system = _first_fitting("system", lambda system: literal(system["name"]))
-    distro = ", ".join(f"labels[{literal(key)}]" for key in tomllib.loads(_text("systems.toml"))["labels"])
+    distro = ", ".join(f"labels[{literal(key)}]" for key in read_toml(_FOLDER / "systems.toml")["labels"])
     return [
         _table("_apt_packages", "debian.csv", "error_class", "subject", "apt_package"),
         _table("_other_systems", "other_systems.csv", "debian", "fedora", "alpine", "arch", "macos", "conda"),
@@ -39,7 +39,7 @@ def _cure(cure: Entry) -> str:
 
 def _first_fitting(kind: str, value: Callable[[Entry], str]) -> str:
     branches = []
-    for entry in tomllib.loads(_text(f"{kind}s.toml"))[kind]:
+    for entry in read_toml(_FOLDER / f"{kind}s.toml")[kind]:
         tests = [f"error_class IN ({', '.join(map(literal, entry['classes']))})"] if "classes" in entry else []
         tests += [
             f"""{"regexp_matches" if name in _SEARCHED else "regexp_full_match"}("{name}", {literal(pattern)})"""
@@ -60,11 +60,7 @@ def _filled(template: str) -> str:
 
 
 def _table(name: str, file: str, *columns: str) -> str:
-    rows = list(csv.DictReader(_text(file).splitlines()))
+    rows = list(csv.DictReader((_FOLDER / file).read_text(encoding="utf-8").splitlines()))
     # One string a column binds many times faster than a VALUES list.
     lists = (f"unnest(string_split({literal(','.join(row[it] for row in rows))}, ',')) AS {it}" for it in columns)
     return f"CREATE OR REPLACE MACRO {name}() AS TABLE SELECT {', '.join(lists)};"
-
-
-def _text(name: str) -> str:
-    return (resources.files("pipeline") / "advice" / name).read_text(encoding="utf-8")

@@ -1,15 +1,14 @@
 """The templates, and the words and links that they share."""
 
 import re
-import tomllib
 from collections.abc import Container
 from datetime import date
-from importlib.resources import files
 from typing import Any
 
 from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup, escape
 
+from pipeline.data_files import folder_of, read_toml
 from pipeline.report.formats import address, environment
 from pipeline.site.charts import ceiling
 from pipeline.site.packages import pythons_in_order
@@ -24,7 +23,7 @@ class Pages:
         self._templates = environment("html")
         self._templates.auto_reload = False
         self._templates.loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("pipeline.report")])
-        titles = tomllib.loads(files(__package__).joinpath("titles.toml").read_text(encoding="utf-8"))
+        titles = read_toml(folder_of(__package__) / "titles.toml")
         self._templates.filters.update(
             title_of=lambda error_class: titles.get(error_class or "unclassified", error_class),
             file_name=file_name,
